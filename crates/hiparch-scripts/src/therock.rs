@@ -1,0 +1,1 @@
+//! TheRock's CMake registry, read without CMake.
