@@ -1,0 +1,1 @@
+//! Compares two inventories or two catalogs.

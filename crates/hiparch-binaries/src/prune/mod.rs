@@ -1,0 +1,1 @@
+//! Removes other GPUs' code from binaries and packages.

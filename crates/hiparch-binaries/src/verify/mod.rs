@@ -1,0 +1,1 @@
+//! Judges whether the code in an inventory runs on given GPUs.
