@@ -1,0 +1,1 @@
+//! Reads which GPU targets a CMake build folder is configured to build.
