@@ -1,1 +1,4 @@
-//! x
+//! What build files say about AMD GPU targets.
+
+pub mod cache;
+pub mod cmake;
