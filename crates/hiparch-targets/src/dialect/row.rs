@@ -1,0 +1,230 @@
+//! The data model: one row per consumer and version range.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Version;
+
+/// How one range of a consumer's versions takes GPU targets.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Dialect {
+    /// The project, tool or packaging system. Letter case is free.
+    pub consumer: String,
+    /// Other names for the consumer, such as its Spack package.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+    /// The first version in the range. Open if absent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Version>,
+    /// The first version after the range. Open if absent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<Version>,
+    /// Whose release numbers the versions are.
+    #[serde(default)]
+    pub numbering: Numbering,
+    /// What to pass. Empty if no option works, and then `note` says why.
+    #[serde(default)]
+    pub settings: Vec<Setting>,
+    /// The targets that the consumer can express.
+    #[serde(default)]
+    pub accepts: Accepts,
+    /// Further words that generic targets need.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub generic_args: Vec<String>,
+    /// CMake cache entries of the consumer's own that would beat the settings on a reconfigure.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stale: Vec<String>,
+    /// What the user should know whenever this row is used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// Where the facts were read.
+    #[serde(default)]
+    pub source: String,
+}
+
+/// Whose release numbers a row's versions are, which tells what targets they know.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Numbering {
+    /// The consumer's own.
+    #[default]
+    Own,
+    /// ROCm releases.
+    Rocm,
+    /// Upstream LLVM releases.
+    Llvm,
+}
+
+/// One option or variable that carries a list.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Setting {
+    /// How it is passed.
+    pub via: Via,
+    /// The variable or option, with its dashes.
+    pub name: String,
+    /// What joins the targets. `;` if absent.
+    #[serde(default = "semicolon")]
+    pub separator: String,
+    /// Other separators that the consumer is known to take.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_separators: Vec<String>,
+    /// Text before the list, inside the value.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub prefix: String,
+    /// Which list of the selection it carries.
+    #[serde(default)]
+    pub list: List,
+}
+
+fn semicolon() -> String {
+    ";".to_owned()
+}
+
+/// How a setting reaches its consumer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Via {
+    /// A CMake cache entry: `-DNAME=a;b`.
+    Cmake,
+    /// A CMake switch per target, in upper case: `-DNAMEGFX90A=ON`.
+    CmakeSwitch,
+    /// An environment variable.
+    Env,
+    /// One word: `NAME=a,b`.
+    Word,
+    /// Two words: `NAME a,b`.
+    Words,
+    /// One word per target: `NAME=a NAME=b`.
+    Repeated,
+    /// A Nix function argument: `--arg NAME '[ "a" "b" ]'`.
+    Nix,
+    /// A pip requirement with one extra per target, each behind the prefix: `NAME[a,b]`.
+    Extras,
+    /// An RPM macro: `--define 'NAME a;b'`.
+    Rpm,
+}
+
+/// The part of a selection that a setting carries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum List {
+    /// The targets to build.
+    #[default]
+    Build,
+    /// The targets of the whole distribution.
+    Dist,
+    /// The targets to build tests for.
+    Test,
+    /// The bundle's name.
+    Bundle,
+    /// The targets to build with SRAM ECC, for a consumer that predates `:sramecc+`.
+    SramEcc,
+}
+
+/// The limits on what a consumer can express. The default is any list of AMD targets.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Accepts {
+    /// The feature suffixes that it takes.
+    pub features: Features,
+    /// Whether it lacks generic targets, whatever the compiler.
+    pub no_generic: bool,
+    /// Whether it builds for one target at a time.
+    pub single: bool,
+    /// Whether it takes only the targets of the catalog's registry.
+    pub registry: bool,
+    /// Whether it takes `amdgcnspirv`.
+    pub spirv: bool,
+    /// If it takes NVIDIA targets, what it writes in place of `sm_`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nvidia: Option<String>,
+    /// The only target IDs that it takes. No limit if empty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<String>,
+    /// Its own names for targets.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub names: IndexMap<String, String>,
+    /// What it would do with a target that it does not take.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub otherwise: Option<String>,
+}
+
+/// The feature suffixes that a consumer takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Features {
+    /// `:sramecc` and `:xnack`.
+    #[default]
+    Any,
+    /// `:xnack` alone.
+    Xnack,
+    /// Bare names only.
+    None,
+}
+
+impl Dialect {
+    /// Checks a row from a user's catalog.
+    pub fn check(&self) -> Result<(), String> {
+        let fault = |what: String| Err(format!("dialect `{}`: {what}", self.consumer));
+        for name in self.names() {
+            if !is_word(name, "-_.") {
+                return fault(format!(
+                    "the name `{name}` may hold only letters, digits, `-`, `_` and `.`"
+                ));
+            }
+        }
+        if let (Some(since), Some(before)) = (&self.since, &self.before)
+            && since >= before
+        {
+            return fault(format!("no version is since {since} and before {before}"));
+        }
+        if self.settings.is_empty() && self.note.is_none() {
+            return fault("give `settings`, or a `note` that says why no option works".into());
+        }
+        for setting in &self.settings {
+            // A shell cannot quote a variable's name, so names are checked and not escaped.
+            let name = &setting.name;
+            let valid = match setting.via {
+                Via::Env => is_word(name, "_") && !name.starts_with(|c: char| c.is_ascii_digit()),
+                _ => is_word(name, "-_./"),
+            };
+            if !valid {
+                return fault(format!("`{name}` cannot name an option or variable"));
+            }
+            if setting.separator.is_empty() {
+                return fault(format!("the separator of `{name}` is empty"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The consumer's name, then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.consumer)
+            .chain(&self.aliases)
+            .map(String::as_str)
+    }
+
+    /// Whether `version` is in this row's range.
+    pub fn covers(&self, version: &Version) -> bool {
+        self.since.as_ref().is_none_or(|since| since <= version)
+            && self.before.as_ref().is_none_or(|before| version < before)
+    }
+}
+
+fn is_word(text: &str, punctuation: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
+    !text.is_empty() && text.chars().all(allowed)
+}
+
+impl Setting {
+    /// Whether the value is target IDs and separators, with nothing around them.
+    pub(super) fn is_plain_list(&self) -> bool {
+        self.prefix.is_empty()
+            && self.list != List::Bundle
+            && !matches!(self.via, Via::CmakeSwitch | Via::Nix | Via::Extras)
+    }
+}
