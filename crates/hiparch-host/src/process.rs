@@ -1,0 +1,88 @@
+//! Runs a program that may hang, flood its output or leave children behind.
+
+use std::io::{self, Read};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use wait_timeout::ChildExt;
+
+/// Output past this size is cut off, which ends a program that prints forever.
+const OUTPUT_LIMIT: u64 = 1 << 20;
+
+/// A daemon that the program started, such as a compiler cache, may hold the pipe open for good.
+const DRAIN_TIME: Duration = Duration::from_secs(1);
+
+/// Why a program gave no answer.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RunError {
+    #[error("cannot be run: {0}")]
+    Start(#[from] io::Error),
+    #[error("gave no answer within {0:?}")]
+    Timeout(Duration),
+}
+
+/// What a finished program said.
+pub(crate) struct Reply {
+    pub success: bool,
+    /// Both output streams, as they were interleaved.
+    pub text: String,
+}
+
+impl Reply {
+    /// The line that best shows a person what went wrong. No decision rests on it.
+    pub fn gist(&self) -> String {
+        let mut lines = self.text.lines().map(str::trim).filter(|l| !l.is_empty());
+        let first = lines.clone().next().unwrap_or("no output");
+        let line = lines.find(|line| line.contains("error")).unwrap_or(first);
+        line.chars().take(300).collect()
+    }
+}
+
+/// Runs `command` to its end, or ends it and its children after `limit`.
+pub(crate) fn run(mut command: Command, limit: Duration) -> Result<Reply, RunError> {
+    let (reader, writer) = io::pipe()?;
+    command.env("LC_ALL", "C").stdin(Stdio::null());
+    command.stdout(writer.try_clone()?).stderr(writer);
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    let mut child = command.spawn()?;
+    // The command owns our ends of the pipe, and the reader stops only when all are closed.
+    drop(command);
+
+    let (sender, chunks) = mpsc::channel();
+    thread::spawn(move || {
+        let mut reader = reader.take(OUTPUT_LIMIT);
+        let mut buffer = [0; 8192];
+        while let Ok(count @ 1..) = reader.read(&mut buffer) {
+            if sender.send(buffer[..count].to_vec()).is_err() {
+                break;
+            }
+        }
+    });
+
+    let Some(status) = child.wait_timeout(limit)? else {
+        end(&mut child);
+        return Err(RunError::Timeout(limit));
+    };
+    let bytes: Vec<u8> = std::iter::from_fn(|| chunks.recv_timeout(DRAIN_TIME).ok())
+        .flatten()
+        .collect();
+    Ok(Reply {
+        success: status.success(),
+        text: String::from_utf8_lossy(&bytes).into_owned(),
+    })
+}
+
+/// A compiler is a driver whose children do the work, so its whole group has to go.
+fn end(child: &mut Child) {
+    #[cfg(unix)]
+    let _ = Command::new("/bin/sh")
+        .args(["-c", &format!("kill -s KILL -- -{}", child.id())])
+        .output();
+    if child.kill().is_ok() {
+        // Not `wait`: a process stuck in a GPU driver outlives even this signal.
+        let _ = child.wait_timeout(DRAIN_TIME);
+    }
+}
