@@ -1,0 +1,12 @@
+#include "included.h"
+#include "run_kernel.h"
+
+#if defined(FOR_NVCC) != defined(__NVCC__) || defined(FOR_CLANG) != defined(__clang__)
+#error "the options of another compiler were used"
+#endif
+
+__global__ void from_options(int* out) {
+  *out = FOR_ALL + ALSO_FOR_ALL + OPTION + CONFIGURATION + included;
+}
+
+int sum_of_options() { return run_kernel<from_options>(); }

@@ -1,0 +1,1 @@
+constexpr int included = 16;

@@ -1,0 +1,7 @@
+#include "run_kernel.h"
+
+__global__ void value(int* out) {
+  if constexpr (VALUE > 0) *out = VALUE;
+}
+
+int from_language() { return run_kernel<value>(); }
