@@ -1,1 +1,33 @@
-//! x
+//! AMD GPU targets: their names, the hardware behind them, and the rules for choosing them.
+//!
+//! A [`Catalog`] knows the names. [`select`] turns a [`Request`] into a [`Selection`],
+//! [`dialect`] spells that for a build system, and [`fit`] says what runs where.
+//! Nothing here reads a file or the environment.
+//!
+//! ```
+//! use hiparch_targets::{Catalog, Request, join, select};
+//!
+//! let request = Request::of(["gfx120X-all", "MI300X"]);
+//! let selection = select(&Catalog::builtin(), &request, || Err("no GPU".into()))?;
+//! assert_eq!(join(&selection.build, ";"), "gfx1200;gfx1201;gfx942");
+//! # Ok::<(), hiparch_targets::SelectError>(())
+//! ```
+
+mod catalog;
+pub mod dialect;
+pub mod fit;
+pub mod matrix;
+pub mod overrides;
+mod select;
+mod suggest;
+mod target;
+mod version;
+
+pub use catalog::{
+    Catalog, CatalogError, Entry, Exclusion, Kind, Layer, Name, NameError, Processor, Product,
+    ProductKind, Support,
+};
+pub use select::{Cover, Dropped, List, Names, Request, SelectError, Selection, select};
+pub use suggest::Suggestions;
+pub use target::{Clash, Feature, TargetId, TargetIdError, Vendor, check_clashes, join};
+pub use version::{Version, VersionError};

@@ -1,2 +1,29 @@
-//! x
-fn main(){}
+//! The `hiparch` command.
+
+mod args;
+mod cmake;
+mod command;
+mod context;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use hiparch_targets::SelectError;
+
+use command::{Answer, Cli};
+
+fn main() -> ExitCode {
+    // As a compiler launcher this runs once per source file, so that path parses no flags.
+    if let Some(code) = command::launch::intercept() {
+        return code;
+    }
+    let answer = Cli::parse().run().unwrap_or_else(|error| {
+        output::error(format_args!("{error:#}"));
+        match error.downcast_ref() {
+            Some(SelectError::Empty(_)) => Answer::No,
+            _ => Answer::Trouble,
+        }
+    });
+    ExitCode::from(answer as u8)
+}

@@ -1,0 +1,92 @@
+//! A project's `hiparch.toml`, and the catalog files that it names.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use hiparch_targets::{CatalogError, Layer, Request};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A catalog of 10,000 targets takes 2 MiB.
+const LARGEST_FILE: u64 = 64 << 20;
+
+/// A project's selection and catalogs.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(title = "hiparch.toml")]
+pub struct Config {
+    /// The file that this was read from.
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
+    /// TOML catalogs or TheRock's CMake files, relative to this file.
+    pub catalogs: Vec<PathBuf>,
+    /// The selection. Its keys are the flags of `hiparch resolve`.
+    pub select: Request,
+}
+
+/// A catalog file, told apart by its kind.
+#[derive(Debug)]
+pub enum CatalogFile {
+    /// Our own format, parsed.
+    Toml(Layer),
+    /// The text of a CMake file, which `hiparch-scripts` reads.
+    Cmake(String),
+}
+
+impl Config {
+    /// The name under which it is looked for.
+    pub const FILE_NAME: &str = "hiparch.toml";
+
+    /// Reads the nearest `hiparch.toml` in `folder` or above it. With none, nothing is set.
+    pub fn find(folder: &Path) -> Result<Self, CatalogError> {
+        let mut candidates = folder
+            .ancestors()
+            .map(|folder| folder.join(Self::FILE_NAME));
+        // A dangling link is a file that cannot be read, not an absent one.
+        let found = candidates.find(|path| path.symlink_metadata().is_ok());
+        found.map_or_else(|| Ok(Self::default()), |path| Self::read(&path))
+    }
+
+    /// Reads this file.
+    pub fn read(path: &Path) -> Result<Self, CatalogError> {
+        let mut config: Self = toml::from_str(&read_text(path)?)
+            .map_err(|error| CatalogError::new(path.display(), error))?;
+        for catalog in &mut config.catalogs {
+            *catalog = path.with_file_name("").join(&catalog);
+        }
+        config.path = Some(path.into());
+        Ok(config)
+    }
+}
+
+impl CatalogFile {
+    /// Goes by the extension, or by the content where there is none, as with a pipe.
+    pub fn read(path: &Path) -> Result<Self, CatalogError> {
+        let text = read_text(path)?;
+        let named = |kind| {
+            path.extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case(kind))
+        };
+        if named("cmake")
+            || !named("toml") && text.to_lowercase().contains("therock_add_amdgpu_target")
+        {
+            return Ok(Self::Cmake(text));
+        }
+        Layer::from_toml(&text, &path.display().to_string()).map(Self::Toml)
+    }
+}
+
+fn read_text(path: &Path) -> Result<String, CatalogError> {
+    let mut text = String::new();
+    let length = File::open(path)
+        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_string(&mut text))
+        .map_err(|error| CatalogError::new(path.display(), error))?;
+    if length as u64 > LARGEST_FILE {
+        return Err(CatalogError::new(
+            path.display(),
+            format!("larger than the limit of {} MiB", LARGEST_FILE >> 20),
+        ));
+    }
+    Ok(text)
+}

@@ -1,0 +1,38 @@
+//! The nearest valid names, for error messages.
+
+use std::fmt;
+
+/// The few known names that resemble a wrong one. Prints as `; did you mean a or b?`, or nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Suggestions(pub Vec<String>);
+
+impl Suggestions {
+    /// Picks from `known`, nearest first.
+    pub fn new(wrong: &str, known: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        // The distance is quadratic, and no real name is this long.
+        let wrong: String = wrong.to_lowercase().chars().take(64).collect();
+        let mut scored = Vec::new();
+        for name in known {
+            let lower = name.as_ref().to_lowercase();
+            // Edits find slips of the finger; the shared prefix finds a family's siblings.
+            let score = strsim::normalized_damerau_levenshtein(&wrong, &lower)
+                + 2.0 * strsim::jaro_winkler(&wrong, &lower);
+            if score > 2.1 {
+                scored.push((score, name.as_ref().to_owned()));
+            }
+        }
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let names: indexmap::IndexSet<_> = scored.into_iter().map(|(_, name)| name).collect();
+        Self(names.into_iter().take(4).collect())
+    }
+}
+
+impl fmt::Display for Suggestions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.as_slice() {
+            [] => Ok(()),
+            [only] => write!(f, "; did you mean {only}?"),
+            [most @ .., last] => write!(f, "; did you mean {} or {last}?", most.join(", ")),
+        }
+    }
+}

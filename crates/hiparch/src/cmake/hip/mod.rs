@@ -1,0 +1,5 @@
+//! The package `hip`.
+
+pub fn write(_: &super::Prefix, _: &crate::context::Context) -> anyhow::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! The compiler launcher.
+
+pub fn intercept() -> Option<std::process::ExitCode> {
+    None
+}

@@ -1,0 +1,11 @@
+//! `hiparch lint`.
+
+use super::Answer;
+use crate::context::Context;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args, _: &Context) -> anyhow::Result<Answer> {
+    anyhow::bail!("`lint` is not built yet")
+}

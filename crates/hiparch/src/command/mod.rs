@@ -1,0 +1,112 @@
+//! One module per command. Each has its `Args` and a `run`.
+
+mod args;
+mod build;
+mod cmake;
+mod cmake_hip;
+mod diff;
+mod doctor;
+mod extract;
+mod gpus;
+mod inspect;
+pub mod launch;
+mod lint;
+mod list;
+mod matrix;
+mod migrate;
+mod prune;
+mod resolve;
+mod show;
+mod verify;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::args::GlobalArgs;
+use crate::context::Context;
+
+/// Choose AMD GPU targets once, hand them to any HIP build, and prove that the binaries hold them.
+#[derive(Parser)]
+#[command(
+    name = "hiparch",
+    version,
+    max_term_width = 100,
+    after_help = "Exit codes: 0 yes, 1 no, 2 trouble."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: GlobalArgs,
+}
+
+/// A command's verdict, which is its exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Answer {
+    Yes = 0,
+    No = 1,
+    Trouble = 2,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Browse the catalog
+    List(list::Args),
+    /// Say what a target, family, product or project is
+    Show(show::Args),
+    /// Turn names into the build, dist and test lists
+    Resolve(resolve::Args),
+    /// Spell a selection for a project or packaging system
+    Args(args::Args),
+    /// Spread a selection over CI jobs
+    Matrix(matrix::Args),
+    /// List this machine's GPUs
+    Gpus(gpus::Args),
+    /// Check the HIP toolchain, the targets and a build folder
+    Doctor(doctor::Args),
+    /// Write a prefix with the CMake packages hiparch and hip
+    Cmake(cmake::Args),
+    /// Select, check, configure, build and verify
+    Build(build::Args),
+    /// List the device code in files, folders and packages
+    Inspect(inspect::Args),
+    /// Say whether binaries will run on those GPUs
+    Verify(verify::Args),
+    /// Show what a release or a catalog gained and lost
+    Diff(diff::Args),
+    /// Remove other GPUs' code
+    Prune(prune::Args),
+    /// Write out the code objects
+    Extract(extract::Args),
+    /// Find target mistakes in build scripts
+    Lint(lint::Args),
+    /// Rename AMDGPU_TARGETS to GPU_TARGETS safely
+    Migrate(migrate::Args),
+    #[command(hide = true)]
+    CmakeHip(cmake_hip::Args),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<Answer> {
+        let context = &Context::new(&self.global)?;
+        match self.command {
+            Command::List(args) => list::run(args, context),
+            Command::Show(args) => show::run(args, context),
+            Command::Resolve(args) => resolve::run(args, context),
+            Command::Args(args) => args::run(args, context),
+            Command::Matrix(args) => matrix::run(args, context),
+            Command::Gpus(args) => gpus::run(args, context),
+            Command::Doctor(args) => doctor::run(args, context),
+            Command::Cmake(args) => cmake::run(args, context),
+            Command::Build(args) => build::run(args, context),
+            Command::Inspect(args) => inspect::run(args, context),
+            Command::Verify(args) => verify::run(args, context),
+            Command::Diff(args) => diff::run(args, context),
+            Command::Prune(args) => prune::run(args, context),
+            Command::Extract(args) => extract::run(args, context),
+            Command::Lint(args) => lint::run(args, context),
+            Command::Migrate(args) => migrate::run(args, context),
+            Command::CmakeHip(args) => cmake_hip::run(args, context),
+        }
+    }
+}

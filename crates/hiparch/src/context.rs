@@ -1,0 +1,121 @@
+//! What every command starts from: the environment, `hiparch.toml` and the catalog.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use hiparch_host::{CatalogFile, Config, Env};
+use hiparch_targets::{Catalog, Layer, Request, SelectError, Selection, TargetId, select};
+
+use crate::args::{GlobalArgs, SelectionArgs};
+use crate::output;
+
+pub struct Context {
+    pub env: Env,
+    pub config: Config,
+    pub catalog: Catalog,
+    /// What the catalog was made from, beyond the built-in data.
+    pub layers: Vec<Layer>,
+    /// The files given with `--catalog`.
+    pub catalog_flags: Vec<PathBuf>,
+}
+
+impl Context {
+    pub fn new(args: &GlobalArgs) -> Result<Self> {
+        let config = match &args.config {
+            _ if args.no_config => Config::default(),
+            Some(path) => Config::read(path)?,
+            None => Config::find(&std::env::current_dir()?)?,
+        };
+        let mut seen = Vec::new();
+        let mut layers = Vec::new();
+        for path in config.catalogs.iter().chain(&args.catalog) {
+            // A file that is named twice, or included by an earlier one, counts once.
+            if path.canonicalize().is_ok_and(|real| seen.contains(&real)) {
+                continue;
+            }
+            for layer in read_catalog(path)? {
+                seen.extend(Path::new(&layer.source).canonicalize());
+                layers.push(layer);
+            }
+        }
+        let catalog = Catalog::new(layers.iter().cloned())?;
+        Ok(Self {
+            env: Env::process(),
+            config,
+            catalog,
+            layers,
+            catalog_flags: args.catalog.clone(),
+        })
+    }
+
+    /// The files whose change would change a selection.
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        let catalogs = self.layers.iter().map(|layer| Path::new(&layer.source));
+        self.config.path.as_deref().into_iter().chain(catalogs)
+    }
+
+    /// The flags, with `hiparch.toml` for what they leave out.
+    pub fn request(&self, args: &SelectionArgs) -> Request {
+        Request::from(args).over(&self.config.select)
+    }
+
+    /// Resolves a request without a word to the user.
+    pub fn resolve(&self, request: &Request) -> Result<Selection, SelectError> {
+        select(&self.catalog, request, || self.native())
+    }
+
+    /// Resolves a request, and tells the user what was dropped or replaced.
+    pub fn run_request(&self, request: &Request) -> Result<Selection> {
+        let result = self.resolve(request);
+        match &result {
+            Ok(selection) => output::selection::explain(selection),
+            Err(SelectError::Empty(selection)) => output::selection::explain(selection),
+            Err(_) => {}
+        }
+        Ok(result?)
+    }
+
+    pub fn select(&self, args: &SelectionArgs) -> Result<Selection> {
+        self.run_request(&self.request(args))
+    }
+
+    /// For commands that also work with no selection.
+    pub fn select_if_given(&self, args: &SelectionArgs) -> Result<Option<Selection>> {
+        let request = self.request(args);
+        request
+            .selects()
+            .then(|| self.run_request(&request))
+            .transpose()
+    }
+
+    /// The GPUs that `--for` and the like name. They are not built together, so they cannot clash.
+    pub fn targets(&self, names: &[String]) -> Result<Vec<TargetId>> {
+        let mut targets = Vec::new();
+        for name in self.catalog.names(&names.join(" "))? {
+            let found = if name.is_native() {
+                self.native().map_err(SelectError::Native)?
+            } else {
+                name.targets
+            };
+            for target in found {
+                if !targets.contains(&target) {
+                    targets.push(target);
+                }
+            }
+        }
+        ensure!(!targets.is_empty(), SelectError::Nothing);
+        Ok(targets)
+    }
+
+    fn native(&self) -> Result<Vec<TargetId>, String> {
+        Err("`native` is not available yet".into())
+    }
+}
+
+/// The layers of one catalog file and of those that it includes.
+pub fn read_catalog(path: &Path) -> Result<Vec<Layer>> {
+    Ok(match CatalogFile::read(path)? {
+        CatalogFile::Toml(layer) => vec![layer],
+        CatalogFile::Cmake(_) => anyhow::bail!("CMake catalogs are not read yet"),
+    })
+}

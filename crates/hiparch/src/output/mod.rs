@@ -1,0 +1,100 @@
+//! All formatting. Data goes to standard output and the rest to standard error.
+
+pub mod args;
+pub mod build;
+pub mod dialects;
+pub mod diff;
+pub mod doctor;
+pub mod extract;
+pub mod gpus;
+pub mod html;
+pub mod inspect;
+pub mod lint;
+pub mod matrix;
+pub mod migrate;
+pub mod progress;
+pub mod prune;
+pub mod quote;
+pub mod selection;
+pub mod verify;
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+/// Writes data as it is. A closed pipe is no error.
+pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout
+        .write_all(text.as_ref())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write the output"),
+    }
+}
+
+pub fn json(value: &impl Serialize) -> Result<()> {
+    print(serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// Aligned columns, each line ending in a newline. An empty header gives no header line.
+pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::NOTHING);
+    if !header.is_empty() {
+        table.set_header(header.iter().map(|cell| printable(cell)));
+    }
+    for row in rows {
+        table.add_row(row.iter().map(|cell| printable(cell)));
+    }
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table
+        .lines()
+        .flat_map(|line| [line.trim_end().to_owned(), "\n".into()])
+        .collect()
+}
+
+/// Text from outside, with whatever could steer a terminal escaped.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(steers) {
+        return text.into();
+    }
+    text.chars()
+        .map(|c| {
+            if steers(c) {
+                c.escape_default().to_string()
+            } else {
+                c.into()
+            }
+        })
+        .collect()
+}
+
+pub fn note(message: impl Display) {
+    tell("note", AnsiColor::Cyan, &message);
+}
+
+pub fn warning(message: impl Display) {
+    tell("warning", AnsiColor::Yellow, &message);
+}
+
+pub fn error(message: impl Display) {
+    tell("error", AnsiColor::Red, &message);
+}
+
+fn tell(label: &str, color: AnsiColor, message: &dyn Display) {
+    let style = Style::new().bold().fg_color(Some(color.into()));
+    let message = hiparch_targets::join(message.to_string().lines().map(printable), "\n");
+    // With standard error gone there is nobody left to tell.
+    let _ =
+        anstream::stderr().write_all(format!("{style}{label}:{style:#} {message}\n").as_bytes());
+}

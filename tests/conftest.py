@@ -1,0 +1,55 @@
+"""Fixtures for the tests that need real toolchains."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests import provision
+
+
+class Runner:
+    """Runs commands in one folder and checks their exit codes."""
+
+    def __init__(self, folder, *program):
+        self.folder = folder
+        self.program = program
+
+    def __call__(self, *args, code=0, env=None, cwd=None, **options):
+        """`code=None` accepts any exit code. `env` adds to the environment."""
+        command = [str(word) for word in (*self.program, *args)]
+        done = subprocess.run(
+            command,
+            cwd=cwd or self.folder,
+            env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+            capture_output=True,
+            text=True,
+            check=False,
+            **options,
+        )
+        assert code in (None, done.returncode), f"{command}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self(*args, "--json", **options).stdout)
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs any program in the test's folder."""
+    return Runner(tmp_path)
+
+
+@pytest.fixture
+def hiparch(tmp_path):
+    """Runs hiparch in the test's folder."""
+    return Runner(tmp_path, provision.hiparch())
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """The output of `hiparch cmake`, in a folder whose name has a space."""
+    folder = tmp_path_factory.mktemp("prefix") / "hiparch prefix"
+    provision.call(provision.hiparch(), "cmake", "--no-config", folder)
+    return folder

@@ -1,0 +1,175 @@
+"""Installs and downloads what the real-toolchain tests and the benchmarks need.
+
+Everything lands in one cache outside the repository. A step that fails raises.
+"""
+
+import fcntl
+import functools
+import hashlib
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hiparch-tests"
+
+
+def call(*command: str | Path, cwd: Path | None = None) -> str:
+    """Run a command that must succeed, and return its output."""
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(f"{shlex.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def shared(name: str) -> Path:
+    """A file of the reference material, which lies beside the repository."""
+    path = Path(os.environ.get("HIPARCH_SHARED") or ROOT.parent / "shared") / name
+    if not path.exists():
+        raise FileNotFoundError(f"{path} is missing; HIPARCH_SHARED names the reference folder")
+    return path
+
+
+@functools.cache
+def hiparch() -> Path:
+    """The binary under test: HIPARCH_BINARY, or else a release build of this checkout."""
+    if given := os.environ.get("HIPARCH_BINARY"):
+        return Path(given).resolve()
+    messages = call("cargo", "build", "--release", "--locked", "--message-format=json", cwd=ROOT)
+    executables = (json.loads(line).get("executable") for line in messages.splitlines())
+    return Path(next(filter(None, executables)))
+
+
+def cached(name: str, fill: Callable[[Path], object]) -> Path:
+    """A cache folder that `fill` writes once. An interrupted one is started again."""
+    folder = CACHE / name
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.state", "a+") as state:
+        fcntl.flock(state, fcntl.LOCK_EX)
+        state.seek(0)
+        if not (state.read() and folder.exists()):
+            state.truncate(0)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            fill(folder)
+            state.write("complete")
+    return folder
+
+
+def apt(*packages: str) -> None:
+    """Install Debian packages that are not there yet."""
+    query = ["dpkg-query", "-W", "-f=${db:Status-Status}\n", *packages]
+    states = subprocess.run(query, capture_output=True, text=True, check=False).stdout.split()
+    if states != ["installed"] * len(packages):
+        sudo = [] if os.geteuid() == 0 else ["sudo"]
+        get = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-oDPkg::Lock::Timeout=600"]
+        call(*get, "update")
+        call(*get, "install", "-y", "--no-install-recommends", *packages)
+
+
+def conda(name: str, *specs: str) -> Path:
+    """A conda-forge environment. `specs` may hold flags of `micromamba create` too."""
+
+    def create(folder: Path) -> None:
+        folder.rmdir()
+        call(*_micromamba_create(folder), *specs)
+
+    return cached(f"conda/{name}-{_digest(specs)}", create)
+
+
+def cuda() -> Path:
+    """CUDA 12.9, the last release that compiles the HIP headers in Debian."""
+    return conda("cuda", "cuda-nvcc=12.9", "cuda-cudart-static", "cuda-profiler-api", "cuda-cuobjdump")
+
+
+def debian_unpacked(suite: str, *packages: str) -> Path:
+    """Binary packages of any Debian suite, unpacked into one folder and not installed."""
+
+    def unpack(folder: Path) -> None:
+        call(*_apt_get(suite), "download", *packages, cwd=folder)
+        for archive in folder.glob("*.deb"):
+            call("dpkg-deb", "-x", archive, folder)
+            archive.unlink()
+
+    return cached(f"debian/{suite}-{packages[0]}-{_digest(packages)}", unpack)
+
+
+def debian_source(suite: str, package: str) -> Path:
+    """A patched Debian source tree. It is shared: copy it before you change it."""
+
+    def unpack(folder: Path) -> None:
+        apt("dpkg-dev")
+        call(*_apt_get(suite), "source", package, cwd=folder)
+
+    folder = cached(f"source/{suite}-{package}", unpack)
+    return next(path for path in folder.iterdir() if path.is_dir())
+
+
+def corpus() -> list[dict[str, Any]]:
+    """The artifacts of corpus.json, each with the `path` of its download."""
+    artifacts = json.loads(shared("cases/corpus.json").read_text())["artifacts"]
+    return [{**artifact, "path": _download(artifact)} for artifact in artifacts]
+
+
+def artifact(prefix: str) -> Path:
+    """The one corpus download whose file name begins with `prefix`."""
+    artifacts = json.loads(shared("cases/corpus.json").read_text())["artifacts"]
+    (found,) = (row for row in artifacts if row["file"].startswith(prefix))
+    return _download(found)
+
+
+def _download(artifact: dict[str, Any]) -> Path:
+    name, package = artifact["file"], artifact["package"]
+
+    def fetch(folder: Path) -> None:
+        if artifact["registry"] == "pypi":
+            call(sys.executable, "-m", *shlex.split(artifact["command"]), cwd=folder)
+        elif artifact["registry"] == "conda-forge":
+            call(*_micromamba_create(folder / "env"), "--no-deps", "--download-only", package)
+            shutil.copy(next((CACHE / "mamba/pkgs").rglob(name)), folder)
+        else:
+            call(*_apt_get("bookworm"), "download", package, cwd=folder)
+        with open(folder / name, "rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != artifact["sha256"]:
+                raise RuntimeError(f"{name} is not the file that corpus.json describes")
+
+    return cached(f"corpus/{name}", fetch) / str(name)
+
+
+def _micromamba_create(folder: Path) -> list[str | Path]:
+    channel = ["--override-channels", "-c", "conda-forge"]
+    return ["micromamba", "create", "-y", "-r", CACHE / "mamba", "-p", folder, *channel]
+
+
+@functools.cache
+def _apt_get(suite: str) -> list[str]:
+    """apt-get with lists of its own for one suite, from the mirror that this machine uses."""
+    state = CACHE / "apt" / suite
+    for folder in ("lists/partial", "cache/archives/partial"):
+        (state / folder).mkdir(parents=True, exist_ok=True)
+    sources = call("apt-get", "indextargets", "--no-release-info", "--format=$(REPO_URI)")
+    mirror = next(uri for uri in sources.split() if uri.endswith("/debian/"))
+    (state / "sources.list").write_text(f"deb {mirror} {suite} main\ndeb-src {mirror} {suite} main\n")
+    (state / "status").touch()
+    options = {
+        "Dir::Etc::sourcelist": state / "sources.list",
+        "Dir::Etc::sourceparts": "-",
+        "Dir::State::lists": state / "lists",
+        "Dir::State::status": state / "status",
+        "Dir::Cache": state / "cache",
+    }
+    command = ["apt-get", *(f"-o{key}={value}" for key, value in options.items())]
+    with open(state / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        call(*command, "update")
+    return command
+
+
+def _digest(words: tuple[str, ...]) -> str:
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:8]
