@@ -1,1 +1,195 @@
-//! Placeholder.
+//! Whether code built for one target runs on a device: the one rule behind `verify`, `prune`
+//! and `--cover`.
+
+mod nvidia;
+mod runtime;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub use runtime::{Lookup, Runtime, Spirv};
+
+use crate::{Catalog, Feature, Support, TargetId, Vendor};
+
+/// How code suits a device. Greater is better: a runtime takes the greatest that a bundle offers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Fit {
+    /// It does not run.
+    No(Mismatch),
+    /// It is SPIR-V or PTX, which is compiled when it is loaded.
+    Portable,
+    /// It was built for the device's family, or on NVIDIA for an earlier chip of its generation.
+    Generic,
+    /// It was built for the device's processor.
+    Exact,
+}
+
+impl Fit {
+    /// Whether the runtime would take the code.
+    pub fn runs(self) -> bool {
+        !matches!(self, Self::No(_))
+    }
+}
+
+/// Why code does not run. Greater is a nearer miss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mismatch {
+    /// It is for another vendor's GPUs.
+    Vendor,
+    /// It is for another processor.
+    Processor,
+    /// It needs an xnack or sramecc mode, and the device reports none.
+    Unreported,
+    /// It needs the other xnack or sramecc mode.
+    Mode,
+}
+
+/// How `code` suits `device`. A feature that `device` leaves out is in its default mode.
+///
+/// ```
+/// use hiparch_targets::Catalog;
+/// use hiparch_targets::fit::{Fit, fit};
+///
+/// let (code, device) = ("gfx11-generic".parse()?, "gfx1151".parse()?);
+/// assert_eq!(fit(&Catalog::builtin(), &code, &device), Fit::Generic);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn fit(catalog: &Catalog, code: &TargetId, device: &TargetId) -> Fit {
+    fit_as_reported(catalog, code, &default_mode(catalog, device))
+}
+
+/// How `code` suits a device that reports exactly `device`. A feature left out is no wildcard:
+/// code that names it does not run.
+pub fn fit_as_reported(catalog: &Catalog, code: &TargetId, device: &TargetId) -> Fit {
+    let nvidia = |id: &TargetId| id.vendor() == Vendor::Nvidia;
+    match (nvidia(code), nvidia(device)) {
+        (true, true) => return nvidia::fit(&code.processor, &device.processor),
+        (false, false) => {}
+        _ => return Fit::No(Mismatch::Vendor),
+    }
+    let generic = || catalog.processor(&device.processor)?.generic.as_deref();
+    let fit = if code.processor == device.processor {
+        Fit::Exact
+    } else if generic() == Some(&code.processor) {
+        Fit::Generic
+    } else if code.processor == AMD_SPIRV && device.vendor() == Vendor::Amd {
+        Fit::Portable
+    } else {
+        return Fit::No(Mismatch::Processor);
+    };
+    let by_feature = |feature| match (code.feature(feature), device.feature(feature)) {
+        (Some(_), None) => Fit::No(Mismatch::Unreported),
+        (Some(needed), Some(mode)) if needed != mode => Fit::No(Mismatch::Mode),
+        _ => fit,
+    };
+    by_feature(Feature::Sramecc).min(by_feature(Feature::Xnack))
+}
+
+/// The only SPIR-V that ROCm compiles. Other flavours need another runtime, such as chipStar.
+const AMD_SPIRV: &str = "amdgcnspirv";
+
+/// `device` as it reports itself when nobody has changed its modes. Features that it names stay.
+///
+/// Boards whose processor has sramecc are taken to have it on, as the data centre boards do.
+pub fn default_mode(catalog: &Catalog, device: &TargetId) -> TargetId {
+    let mut mode = device.clone();
+    if let Some(processor) = catalog.processor(&device.processor) {
+        let switchable = |support, default| (support == Support::Yes).then_some(default);
+        mode.sramecc = mode.sramecc.or(switchable(processor.sramecc, true));
+        mode.xnack = (mode.xnack).or(switchable(processor.xnack, processor.xnack_default));
+    }
+    mode
+}
+
+/// Every ID that `device` can report, the default first. Features that it names stay, and a
+/// processor that the catalog lacks may have any.
+pub fn modes(catalog: &Catalog, device: &TargetId) -> Vec<TargetId> {
+    let default = default_mode(catalog, device);
+    let unknown = device.vendor() == Vendor::Amd && catalog.processor(&device.processor).is_none();
+    let states = |feature| match (device.feature(feature), default.feature(feature)) {
+        (None, Some(on)) => vec![Some(on), Some(!on)],
+        (None, None) if unknown => vec![None, Some(false), Some(true)],
+        (named, _) => vec![named],
+    };
+    let mut modes = Vec::new();
+    for sramecc in states(Feature::Sramecc) {
+        modes.extend(states(Feature::Xnack).into_iter().map(|xnack| TargetId {
+            processor: device.processor.clone(),
+            sramecc,
+            xnack,
+        }));
+    }
+    modes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Mismatch::{Mode, Processor, Unreported, Vendor};
+    use super::*;
+
+    fn id(text: &str) -> TargetId {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn code_and_devices() {
+        let catalog = Catalog::builtin();
+        for (code, device, expected) in [
+            ("gfx1030", "gfx1030", Fit::Exact),
+            ("gfx1030", "gfx1031", Fit::No(Processor)),
+            ("gfx90a", "gfx90a:xnack+", Fit::Exact),
+            ("gfx90a:xnack-", "gfx90a", Fit::Exact),
+            ("gfx90a:xnack+", "gfx90a", Fit::No(Mode)),
+            ("gfx90a:sramecc-", "gfx90a:xnack-", Fit::No(Mode)),
+            ("gfx90c:xnack-", "gfx90c", Fit::No(Mode)),
+            ("gfx9-generic", "gfx906", Fit::Generic),
+            ("gfx9-generic", "gfx90a", Fit::No(Processor)),
+            ("gfx9-4-generic:xnack+", "gfx942:xnack+", Fit::Generic),
+            ("gfx9-4-generic:xnack+", "gfx942", Fit::No(Mode)),
+            ("gfx11-generic", "gfx1170", Fit::No(Processor)),
+            ("gfx1100", "gfx11-generic", Fit::No(Processor)),
+            ("amdgcnspirv", "gfx1201", Fit::Portable),
+            ("amdgcnspirv", "sm_90", Fit::No(Vendor)),
+            ("gfx1999", "gfx1999", Fit::Exact),
+            ("gfx1999:xnack-", "gfx1999", Fit::No(Unreported)),
+            ("sm_80", "gfx90a", Fit::No(Vendor)),
+            ("sm_80", "sm_86", Fit::Generic),
+            ("sm_86", "sm_80", Fit::No(Processor)),
+            ("sm_86", "sm_90", Fit::No(Processor)),
+            ("sm_90a", "sm_90", Fit::Exact),
+            ("sm_100a", "sm_103", Fit::No(Processor)),
+            ("sm_100f", "sm_103", Fit::Generic),
+            ("compute_75", "sm_120", Fit::Portable),
+            ("compute_90", "sm_89", Fit::No(Processor)),
+            ("compute_90a", "sm_100", Fit::No(Processor)),
+            ("compute_100f", "sm_120", Fit::No(Processor)),
+            ("sm_90", "compute_90", Fit::No(Processor)),
+        ] {
+            let found = fit(&catalog, &id(code), &id(device));
+            assert_eq!(found, expected, "{code} on {device}");
+        }
+    }
+
+    #[test]
+    fn an_unreported_feature_is_no_wildcard() {
+        let found = fit_as_reported(&Catalog::builtin(), &id("gfx90c:xnack-"), &id("gfx90c"));
+        assert_eq!(found, Fit::No(Unreported));
+    }
+
+    #[test]
+    fn modes_vary_only_what_is_left_out() {
+        let modes = |device| {
+            let modes = modes(&Catalog::builtin(), &id(device));
+            modes.iter().map(ToString::to_string).collect::<Vec<_>>()
+        };
+        assert_eq!(modes("gfx1100"), ["gfx1100"]);
+        assert_eq!(modes("gfx90c"), ["gfx90c:xnack+", "gfx90c:xnack-"]);
+        assert_eq!(
+            modes("gfx90a:xnack+"),
+            ["gfx90a:sramecc+:xnack+", "gfx90a:sramecc-:xnack+"]
+        );
+        assert_eq!(modes("gfx1999").len(), 9);
+    }
+}
