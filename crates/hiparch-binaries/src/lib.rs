@@ -1,1 +1,50 @@
-//! x
+//! The GPU code in binaries and packages: what is there, whether it runs, and how to cut it.
+//!
+//! A [`Scanner`] reads files, folders and packages into an [`Inventory`], with no ROCm or LLVM
+//! and without running or changing its input. [`verify`] judges an inventory, [`diff`] compares
+//! two, and [`prune`] removes other GPUs' code.
+//!
+//! ```no_run
+//! use hiparch_binaries::Scanner;
+//! use hiparch_targets::Catalog;
+//!
+//! let inventory = Scanner::new(&Catalog::builtin()).scan(&["dist/app.whl"]);
+//! for file in &inventory.files {
+//!     for (target, tally) in file.targets() {
+//!         println!("{}: {} code objects for {target}", file.path, tally.count);
+//!     }
+//! }
+//! assert!(inventory.problems.is_empty());
+//! ```
+
+/// Implements `Read` for a type whose real interface is `BufRead`.
+macro_rules! read_through_buffer {
+    (impl $(<$inner:ident>)? Read for $reader:ty) => {
+        impl $(<$inner: std::io::BufRead>)? std::io::Read for $reader {
+            fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+                let count = std::io::Read::read(&mut self.fill_buf()?, buffer)?;
+                self.consume(count);
+                Ok(count)
+            }
+        }
+    };
+}
+
+mod codec;
+mod container;
+pub mod diff;
+mod extent;
+mod format;
+mod input;
+mod inventory;
+mod layout;
+mod limits;
+pub mod prune;
+mod scan;
+pub mod verify;
+
+pub use inventory::{
+    Bundle, CodeObject, DataFile, Entry, File, Format, Host, Inventory, KpackReference, Layout,
+    Method, Opaque, Payload, Problem, Tally,
+};
+pub use scan::{Code, Depth, Progress, Scanner, Visitor};

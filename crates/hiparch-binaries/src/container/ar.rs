@@ -1,0 +1,67 @@
+//! Static archives and `.deb` packages, with GNU, BSD or Microsoft long names.
+
+use super::{Member, Members, align, load, load_name, number};
+use crate::format::{Flaw, Parse};
+use crate::input::Input;
+use crate::limits;
+
+const MAGIC_SIZE: u64 = 8;
+const HEADER_SIZE: u64 = 60;
+
+#[derive(Default)]
+pub(super) struct Reader {
+    long_names: Vec<u8>,
+}
+
+impl Members for Reader {
+    fn next(&mut self, input: &mut Input) -> Parse<Option<Member>> {
+        let garbled = || Flaw::Damaged("an archive member's header is garbled".into());
+        input.advance_to(MAGIC_SIZE);
+        loop {
+            align(input, 2);
+            if input.peek(1).is_empty() {
+                return Ok(None);
+            }
+            let header = load(
+                input,
+                HEADER_SIZE,
+                HEADER_SIZE,
+                "an archive member's header",
+            )?;
+            let size = number(&header[48..58], 10).filter(|_| header.ends_with(b"`\n"));
+            let mut size = size.ok_or_else(garbled)?;
+            let name = match header[..16].trim_ascii_end() {
+                b"//" => {
+                    let limit = limits::TABLE as u64;
+                    self.long_names = load(input, size, limit, "the archive's table of names")?;
+                    continue;
+                }
+                [b'/', offset @ ..] if offset.first().is_some_and(u8::is_ascii_digit) => {
+                    number(offset, 10)
+                        .and_then(|at| self.long_name(at))
+                        .ok_or_else(garbled)?
+                }
+                // The other names that start with a slash are symbol tables.
+                [b'/', ..] if input.advance(size) => continue,
+                [b'/', ..] => return Err(Flaw::Short("the archive's symbol table")),
+                [b'#', b'1', b'/', length @ ..] => {
+                    let length = number(length, 10).ok_or_else(garbled)?;
+                    size = size.checked_sub(length).ok_or_else(garbled)?;
+                    load_name(input, length)?
+                }
+                name => String::from_utf8_lossy(name).into_owned(),
+            };
+            let name = name.trim_end_matches('/').to_owned();
+            return Ok(Some(Member { name, size }));
+        }
+    }
+}
+
+impl Reader {
+    fn long_name(&self, offset: u64) -> Option<String> {
+        let rest = self.long_names.get(usize::try_from(offset).ok()?..)?;
+        let rest = &rest[..rest.len().min(limits::NAME as usize)];
+        let name = rest.split(|byte| matches!(byte, b'\n' | 0)).next()?;
+        Some(String::from_utf8_lossy(name).into_owned())
+    }
+}

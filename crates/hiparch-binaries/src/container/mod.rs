@@ -1,0 +1,131 @@
+//! Archives and packages. All but zip are read front to back, so they need no random access.
+
+mod ar;
+mod cpio;
+mod rpm;
+mod tar;
+pub(crate) mod zip;
+
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+
+use crate::format::{Flaw, Parse};
+use crate::input::Input;
+use crate::limits;
+
+pub(crate) use rpm::pass_headers as pass_rpm_headers;
+
+/// The kinds of archive. A `.deb` is an ar archive, and wheels and `.conda` files are zips.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Zip,
+    Tar,
+    Ar,
+    Cpio,
+    Rpm,
+    /// An ar archive that only names its members.
+    Thin,
+    /// An archive that is recognised only so that it is not taken to be empty.
+    Foreign,
+}
+
+const MAGICS: [(&[u8], Kind); 11] = [
+    (b"PK\x03\x04", Kind::Zip),
+    (b"!<arch>\n", Kind::Ar),
+    (b"!<thin>\n", Kind::Thin),
+    (b"\xed\xab\xee\xdb", Kind::Rpm),
+    (b"7z\xbc\xaf\x27\x1c", Kind::Foreign),
+    (b"Rar!\x1a\x07", Kind::Foreign),
+    (b"\x04\x22\x4d\x18", Kind::Foreign),
+    (b"hsqs", Kind::Foreign),
+    // A Singularity image is a squashfs behind this launcher.
+    (b"#!/usr/bin/env run-singularity\n", Kind::Foreign),
+    (b"PK\x07\x08PK\x03\x04", Kind::Zip),
+    (b"PK00PK\x03\x04", Kind::Zip),
+];
+
+impl Kind {
+    /// The kind of a file whose first 512 bytes are `head`.
+    pub fn detect(head: &[u8]) -> Option<Self> {
+        // A tar file starts with a member's name, which may look like any magic.
+        if tar::is_checksummed(head) {
+            return Some(Self::Tar);
+        }
+        let by_magic = MAGICS.iter().find(|(magic, _)| head.starts_with(magic));
+        (by_magic.map(|(_, kind)| *kind))
+            .or(cpio::is_header(head).then_some(Self::Cpio))
+            .or(tar::has_magic(head).then_some(Self::Tar))
+    }
+
+    /// The reader of an archive that is read front to back.
+    pub fn members(self) -> Option<Box<dyn Members>> {
+        match self {
+            Self::Tar => Some(Box::new(tar::Reader)),
+            Self::Ar => Some(Box::new(ar::Reader::default())),
+            Self::Cpio => Some(Box::new(cpio::Reader)),
+            Self::Zip | Self::Rpm | Self::Thin | Self::Foreign => None,
+        }
+    }
+}
+
+/// A file or link in an archive.
+pub(crate) struct Member {
+    pub name: String,
+    /// The size of the content, which is 0 for a link.
+    pub size: u64,
+}
+
+/// An archive that is read front to back.
+pub(crate) trait Members {
+    /// Passes everything up to the next member's content. The caller passes the content.
+    fn next(&mut self, input: &mut Input) -> Parse<Option<Member>>;
+}
+
+/// Makes the member names of one archive unique, since static archives often repeat them.
+#[derive(Default)]
+pub(crate) struct Names(HashMap<u64, u32>);
+
+impl Names {
+    pub fn unique(&mut self, name: &str) -> String {
+        let name = name.trim_start_matches("./");
+        let hash = self.0.hasher().hash_one(name);
+        let count = self.0.entry(hash).or_default();
+        *count += 1;
+        match *count {
+            1 => name.to_owned(),
+            count => self.unique(&format!("{name}#{count}")),
+        }
+    }
+}
+
+/// Passes the padding up to the next multiple of `alignment`.
+fn align(input: &mut Input, alignment: u64) {
+    input.advance_to(input.position().next_multiple_of(alignment));
+}
+
+/// Reads a part of the archive's own structure.
+fn load(input: &mut Input, size: u64, limit: u64, part: &'static str) -> Parse<Vec<u8>> {
+    if size > limit {
+        return Err(Flaw::Damaged(format!(
+            "{part} has {size} bytes, over the limit of {limit}"
+        )));
+    }
+    let mut bytes = Vec::new();
+    input
+        .load(size, &mut bytes)
+        .then_some(bytes)
+        .ok_or(Flaw::Short(part))
+}
+
+/// Reads a name that is stored apart from its header, and may be padded with NULs.
+fn load_name(input: &mut Input, size: u64) -> Parse<String> {
+    let bytes = load(input, size, limits::NAME, "a member's name")?;
+    Ok(String::from_utf8_lossy(&bytes)
+        .trim_end_matches('\0')
+        .to_owned())
+}
+
+/// A number that a header spells as text.
+fn number(field: &[u8], radix: u32) -> Option<u64> {
+    u64::from_str_radix(str::from_utf8(field).ok()?.trim_end(), radix).ok()
+}

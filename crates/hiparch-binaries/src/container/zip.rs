@@ -1,0 +1,130 @@
+//! Zip archives. The `zip` crate reads the central directory; members are decoded here, with
+//! the faster inflater and on any thread.
+
+use std::io::{self, BufRead, BufReader};
+
+use zip::CompressionMethod;
+use zip::read::Config;
+use zip::unstable::read::ZipIterable;
+
+use crate::codec::Codec;
+use crate::extent::{Extent, Window};
+use crate::format::{Fields, Flaw, Parse};
+
+const LOCAL_MAGIC: &[u8] = b"PK\x03\x04";
+const LOCAL_HEADER_SIZE: u64 = 30;
+
+/// A file or link, as the central directory describes it.
+pub(crate) struct Member {
+    pub name: String,
+    pub size: u64,
+    header_start: u64,
+    stored_size: u64,
+    method: CompressionMethod,
+    is_encrypted: bool,
+    crc: u32,
+}
+
+/// The members of `archive`, folders aside.
+pub(crate) fn members(archive: &Extent) -> Parse<Vec<Member>> {
+    let damaged =
+        |error| Flaw::Damaged(format!("the zip archive is cut short or damaged: {error}"));
+    // Each entry is sought anew, so a larger buffer would be refilled in vain.
+    let reader = BufReader::with_capacity(512, archive.clone());
+    let mut directory = ZipIterable::try_new(reader, Config::default()).map_err(damaged)?;
+    let mut members = Vec::new();
+    for entry in directory.files().map_err(damaged)? {
+        let entry = entry.map_err(damaged)?;
+        if !entry.is_dir() {
+            members.push(Member {
+                name: entry.name().map_err(damaged)?.into_owned(),
+                size: entry.size(),
+                header_start: entry.header_start(),
+                stored_size: entry.compressed_size(),
+                method: entry.compression(),
+                is_encrypted: entry.encrypted(),
+                crc: entry.crc32(),
+            });
+        }
+    }
+    Ok(members)
+}
+
+impl Member {
+    /// The plain bytes. Reading them to the end checks their size and CRC.
+    pub fn open(&self, archive: &Extent) -> Parse<impl BufRead + use<>> {
+        if self.is_encrypted {
+            return Err(Flaw::Damaged("it is encrypted".into()));
+        }
+        let codec = match self.method {
+            CompressionMethod::STORE => None,
+            CompressionMethod::DEFLATE => Some(Codec::Deflate),
+            CompressionMethod::BZIP2 => Some(Codec::Bzip2),
+            CompressionMethod::ZSTD => Some(Codec::Zstd),
+            CompressionMethod::XZ => Some(Codec::Xz),
+            method => {
+                return Err(Flaw::Damaged(format!(
+                    "its zip method, {method}, is not read"
+                )));
+            }
+        };
+        let header = archive.read_at(self.header_start, LOCAL_HEADER_SIZE)?;
+        if !header.starts_with(LOCAL_MAGIC) {
+            return Err(Flaw::Damaged("its zip header is garbled".into()));
+        }
+        let header = Fields::new(&header, "its zip header");
+        let names = u64::from(header.u16(26)?) + u64::from(header.u16(28)?);
+        let start = self.header_start + LOCAL_HEADER_SIZE + names;
+        let stored = Window::new(archive.slice(start, self.stored_size));
+        let plain: Box<dyn BufRead> = match codec {
+            Some(codec) if self.stored_size > 0 => {
+                Box::new(codec.decoder(stored)?.expecting(self.size))
+            }
+            _ => Box::new(stored),
+        };
+        Ok(Checked {
+            plain,
+            hasher: crc32fast::Hasher::new(),
+            hashed: 0,
+            left: self.size,
+            crc: self.crc,
+        })
+    }
+}
+
+struct Checked {
+    plain: Box<dyn BufRead>,
+    hasher: crc32fast::Hasher,
+    /// How many of the bytes that `plain` has buffered are in the hash already.
+    hashed: usize,
+    left: u64,
+    crc: u32,
+}
+
+impl BufRead for Checked {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        let wrong_size = || io::Error::other("its size is not the one in the zip directory");
+        let chunk = self.plain.fill_buf()?;
+        let fresh = &chunk[self.hashed..];
+        self.left = self
+            .left
+            .checked_sub(fresh.len() as u64)
+            .ok_or_else(wrong_size)?;
+        self.hasher.update(fresh);
+        self.hashed = chunk.len();
+        match chunk {
+            [] if self.left > 0 => Err(wrong_size()),
+            [] if self.hasher.clone().finalize() != self.crc => Err(io::Error::other(
+                "bad CRC: its bytes are not those that were zipped",
+            )),
+            _ => Ok(chunk),
+        }
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.hashed -= count;
+        self.plain.consume(count);
+    }
+}
+
+read_through_buffer!(impl Read for Checked);

@@ -1,0 +1,66 @@
+//! NVIDIA's fatbin: a header, then entries that each carry their own.
+//!
+//! The layout is undocumented. It is tested against what nvcc writes.
+
+use hiparch_targets::TargetId;
+
+use super::{Fields, Flaw, Parse};
+use crate::inventory::Payload;
+
+pub(crate) const MAGIC: &[u8] = b"\x50\xed\x55\xba";
+pub(crate) const HEADER_SIZE: u64 = 16;
+
+/// The size of the entries that follow the header.
+pub(crate) fn body_size(bytes: &[u8]) -> Parse<u64> {
+    let Some(&[version, 0, 16, 0, ..]) = bytes.strip_prefix(MAGIC) else {
+        return Err(Flaw::Stray);
+    };
+    if version != 1 {
+        return Err(Flaw::Doubtful(format!(
+            "the fatbin has the unknown format version {version}"
+        )));
+    }
+    let size = Fields::new(bytes, "the fatbin's header").u64(8)?;
+    match Member::parse(&bytes[HEADER_SIZE as usize..]) {
+        // Programs that write fatbins hold the header as a constant.
+        _ if size == 0 => Err(Flaw::Stray),
+        Err(Flaw::Damaged(message)) => Err(Flaw::Doubtful(message)),
+        first => first.map(|_| size),
+    }
+}
+
+/// The header of one entry.
+pub(crate) struct Member {
+    pub header_size: u64,
+    /// The stored size. NVIDIA's own compression is not undone.
+    pub size: u64,
+    pub target: TargetId,
+    pub payload: Payload,
+}
+
+impl Member {
+    pub fn parse(bytes: &[u8]) -> Parse<Self> {
+        let fields = Fields::new(bytes, "a fatbin entry");
+        let (header_size, arch) = (fields.u32(4)?, fields.u32(28)?);
+        if !(48..1 << 20).contains(&header_size) || arch >= 10_000 {
+            return Err(Flaw::Damaged("a fatbin entry's header is garbled".into()));
+        }
+        let (prefix, payload) = match fields.u16(0)? {
+            1 => ("compute", Payload::Ptx),
+            2 => ("sm", Payload::Cubin),
+            8 => ("lto", Payload::Bitcode),
+            _ => ("sm", Payload::Other),
+        };
+        let suffix = match fields.u64(40)? >> 20 & 3 {
+            1 => "a",
+            2 => "f",
+            _ => "",
+        };
+        Ok(Self {
+            header_size: header_size.into(),
+            size: fields.u64(8)?,
+            target: TargetId::bare(&format!("{prefix}_{arch}{suffix}")),
+            payload,
+        })
+    }
+}

@@ -1,0 +1,341 @@
+//! What a scan found: files, their bundles, the code objects in those, and problems.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use hiparch_targets::TargetId;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// The result of a scan. What could not be read is in `problems`, never silently absent.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Inventory {
+    /// The files that hold, refer to or may hide device code, and per-target data files.
+    /// They are in the order of the inputs, and by path within one input.
+    pub files: Vec<File>,
+    /// Damage and unreadable input.
+    pub problems: Vec<Problem>,
+    /// Symbolic links that lead out of the scanned folders and were not followed.
+    pub unfollowed: Vec<String>,
+}
+
+/// One file, on disk or inside a package.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct File {
+    /// The path as given, with `!` before each member name. A name that an archive repeats
+    /// gets `#2`, `#3` and so on. Standard input is `-`.
+    pub path: String,
+    /// The uncompressed size in bytes.
+    pub size: u64,
+    /// The kind of file that holds the bundles.
+    pub host: Host,
+    /// The address space that a linked host file takes when it is loaded.
+    pub image_size: Option<u64>,
+    /// The containers of device code, in file order.
+    pub bundles: Vec<Bundle>,
+    /// Set when the path makes this a per-target data file. It may hold bundles as well.
+    pub data: Option<DataFile>,
+    /// Set when the file's device code was moved into kpack archives.
+    pub kpack: Option<KpackReference>,
+    /// Set when the file may hold device code that cannot be seen.
+    pub opaque: Option<Opaque>,
+}
+
+impl File {
+    /// The count and size of each target's code objects.
+    pub fn targets(&self) -> BTreeMap<TargetId, Tally> {
+        let mut targets = BTreeMap::<TargetId, Tally>::new();
+        for entry in self.bundles.iter().flat_map(|bundle| &bundle.entries) {
+            targets
+                .entry(entry.target.clone())
+                .or_default()
+                .add(entry.size);
+        }
+        targets
+    }
+
+    /// The groups of bundles among which a loader makes one choice.
+    ///
+    /// Most bundles stand alone. An offload binary usually holds one target, so neighbours
+    /// belong together until a target repeats. All bare code objects of a file form one group,
+    /// since the program picks among them itself.
+    pub fn units(&self) -> Vec<Vec<&Bundle>> {
+        let (bare, bundled): (Vec<_>, Vec<_>) =
+            (self.bundles.iter()).partition(|bundle| bundle.format == Format::Bare);
+        let mut units: Vec<Vec<&Bundle>> = Vec::new();
+        let mut open = std::collections::BTreeSet::new();
+        for bundle in bundled {
+            let targets = || bundle.entries.iter().map(|entry| &entry.target);
+            let joinable = matches!(bundle.format, Format::OffloadBinary { .. });
+            let joins = joinable && !open.is_empty() && targets().all(|id| !open.contains(id));
+            match units.last_mut() {
+                Some(unit) if joins => unit.push(bundle),
+                _ => {
+                    open.clear();
+                    units.push(vec![bundle]);
+                }
+            }
+            if joinable {
+                open.extend(targets());
+            }
+        }
+        units.extend((!bare.is_empty()).then_some(bare));
+        units
+    }
+}
+
+/// A number of code objects or files, and their size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Tally {
+    /// How many there are.
+    pub count: u64,
+    /// Their uncompressed size.
+    pub bytes: u64,
+}
+
+impl Tally {
+    /// Counts one more item of `bytes` bytes.
+    pub fn add(&mut self, bytes: u64) {
+        self.count += 1;
+        self.bytes = self.bytes.saturating_add(bytes);
+    }
+}
+
+/// The kind of file that holds device code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Host {
+    /// A linked ELF library or executable.
+    Elf,
+    /// A relocatable ELF object.
+    ElfObject,
+    /// A Windows library or executable.
+    Pe,
+    /// A Windows object.
+    Coff,
+    /// Anything else, such as a bundle or a code object that is a file of its own.
+    #[default]
+    Raw,
+}
+
+/// One container of device code, usually that of one translation unit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Bundle {
+    /// How it is stored.
+    pub format: Format,
+    /// Where it starts in the file.
+    pub offset: u64,
+    /// The bytes that it takes in the file. A kpack archive scatters a bundle's entries, so
+    /// there this and `offset` are 0.
+    pub stored_size: u64,
+    /// In a kpack archive, the key `<binary>#<index>` that the runtime looks up.
+    pub name: Option<String>,
+    /// The device entries in table order. Host entries are left out.
+    pub entries: Vec<Entry>,
+}
+
+/// The ways to store device code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    /// A clang offload bundle.
+    Plain,
+    /// A compressed offload bundle (`CCOB`).
+    Compressed {
+        /// The header's version, 1 to 3.
+        version: u16,
+        /// The compression.
+        method: Method,
+    },
+    /// The sections of a `-fgpu-rdc` object, one per entry.
+    Sections,
+    /// An LLVM offload binary.
+    OffloadBinary {
+        /// The header's version, 1 or 2.
+        version: u32,
+    },
+    /// A code object or SPIR-V module in no container.
+    Bare,
+    /// The code objects that a kpack archive holds for one unit of one binary.
+    Kpack,
+    /// An NVIDIA fatbin.
+    Fatbin,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Plain => f.write_str("bundle"),
+            Self::Compressed { version, method } => match method {
+                Method::Zlib => write!(f, "ccob-v{version}-zlib"),
+                Method::Zstd => write!(f, "ccob-v{version}-zstd"),
+            },
+            Self::Sections => f.write_str("bundle-sections"),
+            Self::OffloadBinary { version } => write!(f, "offload-binary-v{version}"),
+            Self::Bare => f.write_str("bare-code-object"),
+            Self::Kpack => f.write_str("kpack"),
+            Self::Fatbin => f.write_str("nv-fatbin"),
+        }
+    }
+}
+
+/// The compression of a compressed bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    /// Method 0.
+    Zlib,
+    /// Method 1.
+    Zstd,
+}
+
+/// One target's code in a bundle.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Entry {
+    /// The ID as spelled, such as `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+`. An offload binary's
+    /// fields are joined in the same way. Empty in the formats that have no such ID.
+    pub id: String,
+    /// The target that the ID names, or the header where there is no ID.
+    /// SPIR-V that is not AMD's flavour is `spirv64`.
+    pub target: TargetId,
+    /// Where the code starts, counted from the start of the uncompressed bundle.
+    pub offset: u64,
+    /// The size of the code once the bundle is uncompressed.
+    pub size: u64,
+    /// Where this entry's record ends in an offload bundle's table, and 0 in other formats.
+    pub record_end: u64,
+    /// What the code is.
+    pub payload: Payload,
+    /// The sorted kernel names, where they were asked for and the payload is a code object.
+    pub kernels: Option<Arc<[String]>>,
+}
+
+/// What an entry holds, going by its bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Payload {
+    /// Compressed, and not decoded at this [`Depth`](crate::Depth) or because of a problem.
+    Unread,
+    /// No bytes at all.
+    Empty,
+    /// An AMDGPU ELF file.
+    CodeObject(CodeObject),
+    /// LLVM bitcode, which still has to be linked.
+    Bitcode,
+    /// A SPIR-V module.
+    Spirv,
+    /// NVIDIA machine code.
+    Cubin,
+    /// NVIDIA assembly, which the driver compiles.
+    Ptx,
+    /// None of these.
+    Other,
+}
+
+/// The header of an AMDGPU ELF file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct CodeObject {
+    /// The code object version, 2 to 6.
+    pub version: u8,
+    /// The target in `e_flags`. Versions 2 and 3 cannot say "any", so there each feature that
+    /// the processor can switch is on or off.
+    pub target: TargetId,
+    /// 1 or more for a generic target, otherwise 0.
+    pub generic_version: u8,
+    /// Whether it is a shared object, as the loader needs, and not a relocatable one.
+    pub linked: bool,
+}
+
+/// A file that a library loads by the name of the GPU.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct DataFile {
+    /// The convention that it follows.
+    pub layout: Layout,
+    /// The library that loads it, such as `rocblas`.
+    pub library: String,
+    /// The folder that holds all targets' files, spelled like [`File::path`].
+    pub root: String,
+    /// The target in its path. In aotriton's layout a trailing `x` stands for any one
+    /// character, as in `gfx11xx`: see [`DataFile::serves`].
+    pub target: TargetId,
+    /// Whether the library finds the target's other files through this one, as it does through
+    /// `TensileLibrary_lazy_<target>.dat`.
+    pub index: bool,
+}
+
+impl DataFile {
+    /// Whether the file is meant for `processor`. Features are not compared.
+    pub fn serves(&self, processor: &str) -> bool {
+        let pattern = &self.target.processor;
+        pattern.len() == processor.len() && processor.starts_with(pattern.trim_end_matches('x'))
+    }
+}
+
+/// The recognised conventions for per-target data files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Layout {
+    /// `<library>/library/`, flat or with a folder per target.
+    Tensile,
+    /// `aotriton.images/amd-<target>/`.
+    Aotriton,
+    /// `miopen/db/`: tuning databases and kernel caches.
+    Miopen,
+}
+
+/// Where a host file's device code went.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct KpackReference {
+    /// The binary's name in the archives' tables.
+    pub kernel_name: String,
+    /// The archives, relative to the binary. `@GFXARCH@` stands for the GPU's target.
+    pub search_paths: Vec<String>,
+    /// The index of each unit that the binary registers: it looks up `<kernel_name>#<index>`.
+    pub indexes: Vec<u64>,
+}
+
+/// Why a file's device code cannot be told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Opaque {
+    /// LLVM bitcode with traces of device code, such as a `-flto` object.
+    Bitcode,
+    /// A thin archive, which only names its members.
+    ThinArchive,
+    /// An archive in a format that is not read, such as 7z or squashfs.
+    ForeignArchive,
+    /// The file registers more bundles with the HIP runtime than were found in it.
+    MissingBundles,
+}
+
+impl fmt::Display for Opaque {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Bitcode => "it is LLVM bitcode, whose device code shows only after linking",
+            Self::ThinArchive => "it is a thin archive, which only names its members",
+            Self::ForeignArchive => "it is a 7z, rar, lz4 or squashfs archive; unpack it first",
+            Self::MissingBundles => "it registers more bundles than were found in it",
+        })
+    }
+}
+
+/// Damage, or input that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+pub struct Problem {
+    /// The file, spelled like [`File::path`].
+    pub path: String,
+    /// Where in the uncompressed file; 0 when it concerns the whole file.
+    pub offset: u64,
+    /// What is wrong.
+    pub message: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.offset {
+            0 => write!(f, "{}: {}", self.path, self.message),
+            offset => write!(f, "{}: at offset {offset}: {}", self.path, self.message),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The limits past which a scan refuses its input. `docs/inspect.md` states them.
+
+use std::io::{self, BufRead};
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+/// Layers of archives and compression around a file.
+pub(crate) const NESTING: u32 = 16;
+/// Entries in one bundle.
+pub(crate) const ENTRIES: u64 = 4096;
+/// Bytes in a name: an entry's ID, or a member's path.
+pub(crate) const NAME: u64 = 4096;
+/// Bytes in a table that is held in memory, such as a kpack archive's.
+pub(crate) const TABLE: usize = 64 << 20;
+/// Bytes in a code object that is held in memory, to extract it or to list its kernels.
+pub(crate) const CODE_OBJECT: u64 = 2 << 30;
+/// The log of the largest zstd or xz window.
+pub(crate) const WINDOW_LOG: u32 = 31;
+/// Problems in one file on disk.
+pub(crate) const PROBLEMS: usize = 1000;
+
+/// Every file on disk may expand to this many bytes, and then by `EXPANSION` times its size.
+const FREE_EXPANSION: i64 = 4 << 30;
+const EXPANSION: i64 = 1000;
+
+/// What a member or an entry counts for at least. It bounds the memory and time that
+/// millions of empty ones would take.
+const ITEM_COST: u64 = 4 << 10;
+
+pub(crate) const TOO_LARGE: &str =
+    "it expands past the limit of 4 GiB plus 1000 times the size of the file on disk";
+
+/// The bytes that one file on disk may still expand to.
+pub(crate) struct Budget(AtomicI64);
+
+impl Budget {
+    pub fn new() -> Self {
+        Self(AtomicI64::new(FREE_EXPANSION))
+    }
+
+    /// Allows for `size` more stored bytes.
+    pub fn earn(&self, size: u64) {
+        let size = size.min(1 << 50) as i64;
+        self.0.fetch_add(size * EXPANSION, Relaxed);
+    }
+
+    pub fn spend(&self, size: u64) {
+        self.0.fetch_sub(size.min(1 << 50) as i64, Relaxed);
+    }
+
+    pub fn spend_on_items(&self, count: usize) {
+        self.spend(count as u64 * ITEM_COST);
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.0.load(Relaxed) < 0
+    }
+
+    /// Whether a claim of `size` bytes is worth following.
+    pub fn covers(&self, size: u64) -> bool {
+        i64::try_from(size).is_ok_and(|size| size <= self.0.load(Relaxed))
+    }
+}
+
+/// A stream that tells `count` of the bytes taken from it, and ends when the budget is spent.
+pub(crate) struct Metered<'a, R> {
+    pub inner: R,
+    pub budget: &'a Budget,
+    pub count: Box<dyn Fn(u64) + 'a>,
+}
+
+impl<R: BufRead> BufRead for Metered<'_, R> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.budget.is_spent() {
+            return Err(io::Error::other(TOO_LARGE));
+        }
+        self.inner.fill_buf()
+    }
+
+    fn consume(&mut self, count: usize) {
+        (self.count)(count as u64);
+        self.inner.consume(count);
+    }
+}
+
+read_through_buffer!(impl<R> Read for Metered<'_, R>);

@@ -1,0 +1,176 @@
+//! The scan, from the outside in: `walk` finds files, `unpack` opens archives and compression,
+//! `file` searches what is left, and `bundles` and `payloads` read what it finds.
+
+mod bundles;
+mod compressed;
+mod file;
+mod kpack;
+mod parallel;
+mod payloads;
+mod place;
+mod search;
+mod unpack;
+mod walk;
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use hiparch_targets::Catalog;
+
+use crate::codec;
+use crate::inventory::{Bundle, Entry, Inventory};
+use place::Origin;
+
+/// How much of the compressed device code a scan decodes.
+///
+/// At every depth, packages are decoded whole and their checksums are checked, and the header
+/// of each uncompressed code object is compared with its ID.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    /// Only the tables of compressed bundles and kpack archives.
+    #[default]
+    Tables,
+    /// All of it. The MD5 is checked in compressed bundles of up to 8 MiB.
+    Payloads,
+    /// All of it, with every MD5, which takes several times as long as decoding.
+    Checksums,
+}
+
+/// Receives the bytes of code objects, from several threads and in any order.
+pub trait Visitor: Sync {
+    /// Whether to load `entry`. Only the table of `bundle` is known by then, not its payloads.
+    fn wants(&self, _bundle: &Bundle, _entry: &Entry) -> bool {
+        true
+    }
+
+    /// Takes one entry's code. An error becomes a [`Problem`](crate::Problem).
+    fn visit(&self, code: Code<'_>) -> io::Result<()>;
+}
+
+/// One entry's uncompressed code, and where it is from.
+#[derive(Clone, Copy, Debug)]
+pub struct Code<'a> {
+    /// The [`File::path`](crate::File::path).
+    pub path: &'a str,
+    /// The bundle's index in its file.
+    pub bundle: usize,
+    /// The [`Bundle::name`].
+    pub name: Option<&'a str>,
+    /// The entry's index in its bundle.
+    pub index: usize,
+    /// The entry.
+    pub entry: &'a Entry,
+    /// The code.
+    pub bytes: &'a [u8],
+}
+
+/// Counters that a running scan raises, for another thread to show.
+#[derive(Debug, Default)]
+pub struct Progress {
+    files: AtomicU64,
+    bytes: AtomicU64,
+}
+
+impl Progress {
+    /// The files and members read so far.
+    pub fn files(&self) -> u64 {
+        self.files.load(Relaxed)
+    }
+
+    /// The bytes read and decoded so far.
+    pub fn bytes(&self) -> u64 {
+        self.bytes.load(Relaxed)
+    }
+}
+
+/// Reads the device code in files, folders and packages.
+#[derive(Clone, Copy)]
+pub struct Scanner<'a> {
+    catalog: &'a Catalog,
+    depth: Depth,
+    kernels: bool,
+    follow_links: bool,
+    progress: Option<&'a Progress>,
+    visitor: Option<&'a dyn Visitor>,
+}
+
+impl<'a> Scanner<'a> {
+    /// A scanner that names the processors in ELF headers by `catalog`.
+    pub fn new(catalog: &'a Catalog) -> Self {
+        Self {
+            catalog,
+            depth: Depth::default(),
+            kernels: false,
+            follow_links: true,
+            progress: None,
+            visitor: None,
+        }
+    }
+
+    /// Decodes at least this much.
+    pub fn depth(mut self, depth: Depth) -> Self {
+        self.depth = self.depth.max(depth);
+        self
+    }
+
+    /// Whether to fill in [`Entry::kernels`], which decodes every payload.
+    pub fn kernels(mut self, kernels: bool) -> Self {
+        self.kernels = kernels;
+        self.depth(if kernels {
+            Depth::Payloads
+        } else {
+            Depth::Tables
+        })
+    }
+
+    /// Whether a symbolic link to a file outside the scanned paths is read, as it is by default.
+    pub fn follow_links(mut self, follow: bool) -> Self {
+        self.follow_links = follow;
+        self
+    }
+
+    /// Counts the work in `progress`.
+    pub fn progress(mut self, progress: &'a Progress) -> Self {
+        self.progress = Some(progress);
+        self
+    }
+
+    /// Hands the code to `visitor`, which decodes every payload.
+    pub fn visitor(mut self, visitor: &'a dyn Visitor) -> Self {
+        self.visitor = Some(visitor);
+        self.depth(Depth::Payloads)
+    }
+
+    /// Scans files and folders, and standard input for `-`.
+    pub fn scan(&self, paths: &[impl AsRef<Path>]) -> Inventory {
+        let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
+        let inventory = walk::scan(self, &paths);
+        codec::release();
+        inventory
+    }
+
+    /// Scans a file in memory, and calls it `name`.
+    pub fn scan_bytes(&self, name: &str, bytes: Vec<u8>) -> Inventory {
+        self.scan_one(name, |origin| unpack::extent(origin, bytes.into()))
+    }
+
+    /// Scans a stream, and calls it `name`.
+    pub fn scan_reader(&self, name: &str, reader: impl Read) -> Inventory {
+        self.scan_one(name, |origin| unpack::stream(origin, reader))
+    }
+
+    fn scan_one(&self, name: &str, read: impl FnOnce(&Origin)) -> Inventory {
+        let origin = Origin::new(self, name.to_owned(), None);
+        read(&origin);
+        codec::release();
+        origin.finish()
+    }
+
+    fn count(&self, files: u64, bytes: u64) {
+        if let Some(progress) = self.progress {
+            progress.files.fetch_add(files, Relaxed);
+            progress.bytes.fetch_add(bytes, Relaxed);
+        }
+    }
+}

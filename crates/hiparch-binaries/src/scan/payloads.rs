@@ -1,0 +1,202 @@
+//! Looks into the entries of one bundle: what each is, whether it agrees with its ID, its
+//! kernels, and its bytes for a visitor.
+
+use std::sync::Arc;
+
+use super::Code;
+use super::place::Place;
+use crate::format::{self, Flaw, Parse, bitcode, code_object, spirv};
+use crate::input::Input;
+use crate::inventory::{Bundle, Entry, Format, Payload};
+use crate::limits;
+
+pub(super) struct Payloads<'a> {
+    place: &'a Place<'a>,
+    /// The bundle's index in its file.
+    index: usize,
+    bytes: Vec<u8>,
+    /// The last list of kernels. A bundle's targets mostly have the same, and share it.
+    kernels: Arc<[String]>,
+}
+
+impl<'a> Payloads<'a> {
+    pub fn new(place: &'a Place, index: usize) -> Self {
+        Self {
+            place,
+            index,
+            bytes: Vec::new(),
+            kernels: Arc::default(),
+        }
+    }
+
+    /// Reads every entry, in the order of their offsets from `base`. An entry whose bytes are
+    /// not there is reported and removed, and then the result is false.
+    pub fn read_all(&mut self, input: &mut Input, base: u64, bundle: &mut Bundle) -> bool {
+        let range = |entry: &Entry| (entry.offset, entry.offset.saturating_add(entry.size));
+        let mut order: Vec<_> = bundle.entries.iter().map(range).zip(0..).collect();
+        order.sort_unstable();
+        let mut is_there = vec![true; order.len()];
+        for (_, index) in order.extract_if(.., |((start, end), _)| start == end) {
+            bundle.entries[index].payload = Payload::Empty;
+        }
+        // Entries may share their bytes, though they may not overlap in any other way.
+        let mut groups = order.chunk_by(|a, b| a.0 == b.0).peekable();
+        while let Some(group) = groups.next() {
+            let ((start, end), first) = group[0];
+            let indexes: Vec<usize> = group.iter().map(|(_, index)| *index).collect();
+            let start = base.saturating_add(start);
+            let overlaps =
+                start < input.position() || groups.peek().is_some_and(|next| next[0].0.0 < end);
+            let outcome = if overlaps {
+                Err(flaw(
+                    &bundle.entries[first],
+                    "runs past the end of its space, into another part",
+                ))
+            } else {
+                self.read_shared(input, start, bundle, &indexes)
+            };
+            if let Err(flaw) = outcome {
+                self.place.problem(bundle.offset, flaw);
+                indexes.iter().for_each(|index| is_there[*index] = false);
+                // What is left of it must not be found again as a bare code object.
+                if !input.ends_before(start.saturating_add(1)) {
+                    input.advance_to(start.saturating_add(1));
+                }
+            }
+        }
+        let mut flags = is_there.iter();
+        bundle.entries.retain(|_| flags.next() == Some(&true));
+        bundle.entries.len() == is_there.len()
+    }
+
+    /// Reads entry `index` from `start` on. It is an error if its bytes are not there; other
+    /// faults are reported and the entry stays.
+    pub fn read(
+        &mut self,
+        input: &mut Input,
+        start: u64,
+        bundle: &mut Bundle,
+        index: usize,
+    ) -> Parse<()> {
+        self.read_shared(input, start, bundle, &[index])
+    }
+
+    fn read_shared(
+        &mut self,
+        input: &mut Input,
+        start: u64,
+        bundle: &mut Bundle,
+        indexes: &[usize],
+    ) -> Parse<()> {
+        let (scanner, first) = (self.place.scanner, &bundle.entries[indexes[0]]);
+        let wanted_by = |index: &usize| {
+            scanner
+                .visitor
+                .filter(|visitor| visitor.wants(bundle, &bundle.entries[*index]))
+        };
+        let visitors: Vec<_> = indexes.iter().map(wanted_by).collect();
+        let is_loaded = scanner.kernels || visitors.iter().any(Option::is_some);
+        let (size, end) = (first.size, start.saturating_add(first.size));
+        let past_the_end = || flaw(first, "runs past the end of the file");
+        if input.ends_before(end) {
+            return Err(past_the_end());
+        }
+        if is_loaded && size > limits::CODE_OBJECT {
+            return Err(flaw(
+                first,
+                "is over the limit of 2 GiB for one code object",
+            ));
+        }
+        let count = if is_loaded {
+            size
+        } else {
+            size.min(format::HEAD as u64)
+        };
+        if !(input.advance_to(start) && input.load(count, &mut self.bytes) && input.advance_to(end))
+        {
+            return Err(past_the_end());
+        }
+        // Inside compression, an entry has no offset in the file.
+        let is_inside = matches!(bundle.format, Format::Compressed { .. } | Format::Kpack);
+        let offset = if is_inside { bundle.offset } else { start };
+        for (&index, visitor) in indexes.iter().zip(visitors) {
+            let entry = &mut bundle.entries[index];
+            if entry.payload == Payload::Unread
+                && let Err(flaw) = self.identify(entry)
+            {
+                self.place.problem(offset, flaw);
+            }
+            let code = Code {
+                path: &self.place.path,
+                bundle: self.index,
+                name: bundle.name.as_deref(),
+                index,
+                entry,
+                bytes: &self.bytes,
+            };
+            if let Some(Err(error)) = visitor.map(|visitor| visitor.visit(code)) {
+                self.place.problem(offset, error);
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills in what the loaded bytes tell of `entry`.
+    fn identify(&mut self, entry: &mut Entry) -> Parse<()> {
+        let scanner = self.place.scanner;
+        entry.payload = match &self.bytes[..] {
+            [] => Payload::Empty,
+            bytes if bytes.starts_with(bitcode::MAGIC) => Payload::Bitcode,
+            bytes if bytes.starts_with(spirv::MAGIC) => Payload::Spirv,
+            // The machine number of NVIDIA's ELF files is 190.
+            [0x7f, b'E', b'L', b'F', rest @ ..] if rest.get(14..16) == Some(&[190, 0]) => {
+                Payload::Cubin
+            }
+            _ => Payload::Other,
+        };
+        let header = match code_object::Header::parse(&self.bytes) {
+            Err(Flaw::Stray) => return Ok(()),
+            header => header.map_err(|cause| flaw(entry, &format!("is unusable: {cause}")))?,
+        };
+        let code = header.describe(scanner.catalog, Some(&entry.target));
+        let contradiction = code_object::contradicts(&entry.target, &code, scanner.catalog)
+            .then(|| format!("contradicts its ELF header, which says {}", code.target));
+        entry.payload = Payload::CodeObject(code);
+        if let Some(contradiction) = contradiction {
+            return Err(flaw(entry, &contradiction));
+        }
+        if header.size > entry.size {
+            return Err(flaw(
+                entry,
+                &format!(
+                    "is cut short: its ELF header describes {} bytes",
+                    header.size
+                ),
+            ));
+        }
+        if scanner.kernels {
+            let names = code_object::kernels(&self.bytes)
+                .map_err(|cause| flaw(entry, &format!("has damaged symbols: {cause}")))?;
+            if !self
+                .kernels
+                .iter()
+                .map(String::as_bytes)
+                .eq(names.iter().copied())
+            {
+                self.kernels = names
+                    .iter()
+                    .map(|name| String::from_utf8_lossy(name).into_owned())
+                    .collect();
+            }
+            entry.kernels = Some(Arc::clone(&self.kernels));
+        }
+        Ok(())
+    }
+}
+
+fn flaw(entry: &Entry, what: &str) -> Flaw {
+    Flaw::Damaged(format!(
+        "the entry for {} ({} bytes) {what}",
+        entry.target, entry.size
+    ))
+}

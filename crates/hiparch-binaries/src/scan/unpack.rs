@@ -1,0 +1,155 @@
+//! Opens compression and archives, by their content and nested as they come.
+
+use std::cmp::Reverse;
+use std::io::{BufReader, Read};
+
+use super::place::{Origin, Place};
+use super::{file, parallel};
+use crate::codec::Codec;
+use crate::container::{self, Kind, Members, Names, zip};
+use crate::extent::Extent;
+use crate::format::{self, Flaw, Parse};
+use crate::input::Input;
+use crate::inventory::{File, Opaque};
+use crate::limits::{self, Metered};
+
+const PIPE_BUFFER: usize = 128 << 10;
+
+/// Scans a whole file.
+pub(super) fn extent(origin: &Origin, extent: Extent) {
+    let (place, size) = (origin.place(), extent.len());
+    place.budget.earn(size);
+    read(&place, extent.into());
+    place.scanner.count(0, size);
+}
+
+/// Scans a whole stream.
+pub(super) fn stream(origin: &Origin, reader: impl Read) {
+    let place = origin.place();
+    let metered = Metered {
+        inner: BufReader::with_capacity(PIPE_BUFFER, reader),
+        budget: place.budget,
+        count: Box::new(|bytes| {
+            place.budget.earn(bytes);
+            place.scanner.count(0, bytes);
+        }),
+    };
+    read(&place, Input::stream(metered, None));
+}
+
+fn read(place: &Place, mut input: Input) {
+    if let Err(flaw) = open(place, &mut input) {
+        place.problem(input.position(), flaw);
+    }
+    place.close(input);
+}
+
+fn open(place: &Place, input: &mut Input) -> Parse<()> {
+    if place.layers > limits::NESTING {
+        let limit = limits::NESTING;
+        return Err(Flaw::Damaged(format!(
+            "it lies under more than {limit} layers of archives and compression"
+        )));
+    }
+    let head = input.peek(format::HEAD);
+    let opaque = |why| {
+        place.record(File {
+            opaque: Some(why),
+            ..File::default()
+        })
+    };
+    match (Kind::detect(head), Codec::detect(head)) {
+        (Some(Kind::Zip), _) => read_zip(place, &input.random_access()?),
+        (Some(Kind::Rpm), _) => read_rpm(place, input)?,
+        (Some(Kind::Thin), _) => opaque(Opaque::ThinArchive),
+        (Some(kind), _) => match kind.members() {
+            Some(members) => read_members(place, input, members)?,
+            None => opaque(Opaque::ForeignArchive),
+        },
+        (None, Some(codec)) => {
+            let place = place.inner();
+            read(&place, place.expanded(codec.decoder(input)?, None));
+        }
+        (None, None) => place.record(file::read(place, input)),
+    }
+    Ok(())
+}
+
+/// Reads an archive front to back. Where the file allows it, the members are only listed on
+/// the way and then read side by side.
+fn read_members(place: &Place, input: &mut Input, mut members: Box<dyn Members>) -> Parse<()> {
+    let (mut names, mut listed) = (Names::default(), Vec::new());
+    let mut list = || {
+        while !place.is_abandoned()
+            && let Some(member) = members.next(input)?
+        {
+            let (inside, start) = (place.member(&names.unique(&member.name)), input.position());
+            match input.extent() {
+                Some(archive) => listed.push((inside, archive.slice(start, member.size))),
+                None => read(
+                    &inside,
+                    Input::stream(input.take(member.size), Some(member.size)),
+                ),
+            }
+            if !input.advance_to(start.saturating_add(member.size)) {
+                return Err(Flaw::Damaged(format!(
+                    "the archive ends inside `{}`",
+                    member.name
+                )));
+            }
+        }
+        Ok(())
+    };
+    let outcome = list();
+    listed.sort_by_key(|(_, content)| Reverse(content.len()));
+    parallel::map(listed, usize::MAX, |(inside, content)| {
+        read(&inside, content.into())
+    });
+    outcome
+}
+
+fn read_zip(place: &Place, archive: &Extent) {
+    let members = match zip::members(archive) {
+        Ok(members) => members,
+        Err(flaw) => return place.problem(0, flaw),
+    };
+    let claimed = members
+        .iter()
+        .fold(0, |sum, member| member.size.saturating_add(sum));
+    if !place.budget.covers(claimed) {
+        return place.problem(0, limits::TOO_LARGE);
+    }
+    let mut names = Names::default();
+    let mut members: Vec<_> = members
+        .iter()
+        .map(|member| (place.member(&names.unique(&member.name)), member))
+        .collect();
+    members.sort_by_key(|(_, member)| Reverse(member.size));
+    parallel::map(members, usize::MAX, |(inside, member)| {
+        match member.open(archive) {
+            _ if place.is_abandoned() => {}
+            Ok(plain) => read(&inside, inside.expanded(plain, Some(member.size))),
+            Err(flaw) => inside.problem(0, flaw),
+        }
+    });
+}
+
+fn read_rpm(place: &Place, input: &mut Input) -> Parse<()> {
+    container::pass_rpm_headers(input)?;
+    let codec = Codec::detect(input.peek(format::HEAD));
+    let mut payload = match codec {
+        Some(codec) => place.expanded(codec.decoder(input)?, None),
+        None => Input::stream(input, None),
+    };
+    let outcome = match Kind::detect(payload.peek(format::HEAD)).and_then(Kind::members) {
+        Some(members) => read_members(&place.inner(), &mut payload, members),
+        None => Err(Flaw::Damaged(
+            "the package's payload is in no format that is read".into(),
+        )),
+    };
+    if let Err(flaw) = outcome {
+        place.problem(payload.position(), flaw);
+    }
+    place.close(payload);
+    Ok(())
+}
