@@ -1,1 +1,44 @@
-//! Placeholder.
+//! Finds the HIP toolchain, and checks it before a long compile.
+//!
+//! [`diagnose`] is the one entry. It lists the installations by their files, decides the
+//! platform, asks the compilers what they are, works out the flags that join compiler and
+//! installation, and proves the result with small compiles whose answers are cached.
+//!
+//! ```no_run
+//! use hiparch_host::{Env, toolchain};
+//! use hiparch_targets::{Catalog, TargetId};
+//!
+//! let request = toolchain::Request {
+//!     targets: vec![TargetId::bare("gfx942")],
+//!     ..Default::default()
+//! };
+//! let diagnosis = toolchain::diagnose(&Env::process(), &Catalog::builtin(), &request);
+//! assert!(diagnosis.is_fit(), "{:?}", diagnosis.findings);
+//! ```
+
+mod assemble;
+mod compiler;
+mod cuda;
+mod decide;
+mod diagnosis;
+mod flags;
+mod installation;
+mod layout;
+mod memo;
+mod platform;
+mod probe;
+mod request;
+mod rules;
+mod search;
+mod support;
+mod survey;
+
+pub use crate::finding::{Finding, Severity};
+pub use compiler::{Compiler, CompilerKind};
+pub use diagnosis::{Diagnosis, diagnose};
+pub use flags::Toolchain;
+pub use installation::{Installation, Origin};
+pub use platform::{Implementation, Platform, UnknownPlatform};
+pub use probe::Obstacle;
+pub use request::Request;
+pub use support::TargetCheck;

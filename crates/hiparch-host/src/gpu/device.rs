@@ -1,0 +1,136 @@
+//! A GPU, and a machine's list of them.
+
+use hiparch_targets::{Catalog, Feature, Kind, TargetId, Vendor};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::Finding;
+
+/// The rule of findings that mean a GPU may be missing from the list.
+pub(super) const UNIDENTIFIED: &str = "gpu-unidentified";
+
+/// One GPU, or one partition of a GPU.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Gpu {
+    /// The kernel's node number. Sources that have none count AMD GPUs from 1, as on a machine
+    /// with one CPU, and NVIDIA GPUs as `nvidia-smi` does.
+    pub node: u32,
+    /// The processor that it really is.
+    pub target: String,
+    /// The processor whose code it loads, after any override.
+    pub effective: String,
+    /// Whether a HIP program sees it.
+    pub visible: bool,
+    /// `target` with the device's modes. One that the source does not show is left open, and
+    /// xnack is a guess unless the source is `rocminfo`.
+    pub target_id: TargetId,
+    /// `effective` with the device's modes.
+    pub effective_id: TargetId,
+    /// The number that a HIP program knows it by.
+    pub device: Option<usize>,
+    /// What hides it.
+    pub hidden_by: Option<String>,
+    /// The variable that overrides it.
+    pub overridden_by: Option<String>,
+    /// The product, or its chip's codename.
+    pub name: Option<String>,
+    /// Whether it is the GPU of an APU.
+    pub integrated: bool,
+    /// Its PCI address, which the partitions of one GPU share.
+    pub pci_address: Option<String>,
+    /// Which partition of its GPU it is, where the GPU has several.
+    pub partition: Option<u32>,
+    /// The `GPU-` name that visibility masks accept.
+    pub uuid: Option<String>,
+    /// The runtime's node number, which GPUs that this process may not use do not get.
+    #[serde(skip)]
+    pub(super) runtime_node: Option<u32>,
+}
+
+/// The GPUs of one machine.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Gpus {
+    /// Every GPU, hidden ones too.
+    pub gpus: Vec<Gpu>,
+    /// Where only one target can be served: that of the first visible GPU, a discrete one first.
+    pub preferred: Option<String>,
+    /// What was read.
+    pub sources: Vec<String>,
+    /// What is wrong, or worth knowing.
+    pub findings: Vec<Finding>,
+}
+
+impl Gpu {
+    pub(super) fn new(node: u32, id: TargetId, catalog: &Catalog) -> Self {
+        let kind = catalog
+            .processor(&id.processor)
+            .and_then(|processor| processor.kind);
+        Self {
+            node,
+            target: id.processor.clone(),
+            effective: id.processor.clone(),
+            visible: true,
+            target_id: id.clone(),
+            effective_id: id,
+            device: None,
+            hidden_by: None,
+            overridden_by: None,
+            name: None,
+            integrated: kind == Some(Kind::Integrated),
+            pci_address: None,
+            partition: None,
+            uuid: None,
+            runtime_node: Some(node),
+        }
+    }
+
+    pub(super) fn is_amd(&self) -> bool {
+        self.target_id.vendor() == Vendor::Amd
+    }
+
+    /// Hides it, unless something already has.
+    pub(super) fn hide(&mut self, cause: &str) {
+        self.visible = false;
+        self.hidden_by.get_or_insert_with(|| cause.to_owned());
+    }
+
+    /// Makes it load the code of `processor`, in the modes that both have.
+    pub(super) fn load_as(&mut self, processor: &str, catalog: &Catalog) {
+        self.effective = processor.to_owned();
+        self.effective_id = with_modes_of(&self.target_id, processor, catalog);
+    }
+}
+
+/// `processor` in those modes of `id` that it has.
+pub(super) fn with_modes_of(id: &TargetId, processor: &str, catalog: &Catalog) -> TargetId {
+    let mut result = TargetId::bare(processor);
+    let takes = |feature: &Feature| {
+        catalog
+            .processor(processor)
+            .is_some_and(|p| p.takes(*feature))
+    };
+    for feature in Feature::ALL.into_iter().filter(takes) {
+        *result.feature_mut(feature) = id.feature(feature);
+    }
+    result
+}
+
+/// The codename and the processor of an AMD device ID.
+pub(super) fn chip(catalog: &Catalog, pci_id: u64) -> Option<(&str, &str)> {
+    let product = catalog.product_by_pci_id(pci_id.try_into().ok()?)?;
+    Some((&product.name, product.targets.first()?))
+}
+
+impl Gpus {
+    /// Whether no finding is an error.
+    pub fn is_sound(&self) -> bool {
+        !self.findings.iter().any(Finding::is_error)
+    }
+
+    /// Why the list may lack a GPU. Whoever must serve every GPU has to stop at this.
+    pub fn gap(&self) -> Option<&Finding> {
+        self.findings
+            .iter()
+            .find(|finding| finding.rule == UNIDENTIFIED && finding.is_error())
+    }
+}

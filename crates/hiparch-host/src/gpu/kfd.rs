@@ -1,0 +1,182 @@
+//! Reads the topology that the kernel's compute driver publishes (Linux, `kfd_topology.c`).
+
+use std::collections::HashMap;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use hiparch_targets::overrides::GfxVersion;
+use hiparch_targets::{Catalog, TargetId};
+
+use super::device::{UNIDENTIFIED, chip, with_modes_of};
+use super::{Gpu, Gpus};
+use crate::Finding;
+
+/// The bit of `capability` that says sramecc is on. An older bit for it is unreliable.
+const SRAMECC: u64 = 0x0400_0000;
+
+/// What reading a GPU's node gives when the device cgroup denies that GPU.
+const EPERM: i32 = 1;
+
+/// The low bits of `location_id` hold the PCI function, and in it the partition.
+const FUNCTION: u64 = 0b111;
+
+/// The `key value` lines of one node.
+struct Properties(HashMap<String, u64>);
+
+impl Properties {
+    fn parse(text: &str) -> Self {
+        let pair = |line: &str| {
+            let (key, value) = line.trim().split_once(char::is_whitespace)?;
+            Some((key.to_owned(), value.trim().parse().ok()?))
+        };
+        Self(
+            text.trim_start_matches('\u{feff}')
+                .lines()
+                .filter_map(pair)
+                .collect(),
+        )
+    }
+
+    fn get(&self, key: &str) -> Option<u64> {
+        self.0.get(key).copied()
+    }
+
+    fn nonzero(&self, key: &str) -> Option<u64> {
+        self.get(key).filter(|value| *value != 0)
+    }
+}
+
+/// The numbered folders in `nodes`, in numeric order.
+pub(super) fn nodes(nodes: &Path) -> io::Result<Vec<(u32, PathBuf)>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(nodes)? {
+        let entry = entry?;
+        let number = entry
+            .file_name()
+            .to_str()
+            .and_then(|name| name.parse().ok());
+        found.extend(number.map(|number| (number, entry.path())));
+    }
+    found.sort();
+    Ok(found)
+}
+
+/// Adds the GPUs among `nodes`. With `dev`, a GPU that has no render node there is hidden.
+pub(super) fn read(
+    nodes: &[(u32, PathBuf)],
+    dev: Option<&Path>,
+    catalog: &Catalog,
+    list: &mut Gpus,
+) {
+    let mut denied = 0;
+    let mut functions = Vec::new();
+    let start = list.gpus.len();
+    for (node, dir) in nodes {
+        let file = dir.join("properties");
+        let unidentified = |fault: String| {
+            Finding::error(
+                UNIDENTIFIED,
+                format!("node {node} ({}) {fault}", file.display()),
+                "name the GPU's target yourself in place of `native`",
+            )
+        };
+        let properties = match fs::read(&file) {
+            Ok(bytes) => Properties::parse(&String::from_utf8_lossy(&bytes)),
+            Err(error) if error.raw_os_error() == Some(EPERM) => {
+                denied += 1;
+                list.findings.push(Finding::note(
+                    "gpu-denied",
+                    format!("node {node} is a GPU that this container or job may not use"),
+                    "ask the container runtime or the scheduler for it",
+                ));
+                continue;
+            }
+            Err(error) => {
+                list.findings
+                    .push(unidentified(format!("cannot be read: {error}")));
+                continue;
+            }
+        };
+        match gpu(*node, &properties, catalog) {
+            Ok(None) => {}
+            Ok(Some(mut gpu)) => {
+                gpu.runtime_node = node.checked_sub(denied);
+                let render = properties
+                    .nonzero("drm_render_minor")
+                    .map(|n| format!("dri/renderD{n}"));
+                if let Some((_, render)) = dev.zip(render).filter(|(dev, r)| !dev.join(r).exists())
+                {
+                    gpu.hide(&format!("the lack of /dev/{render}"));
+                    gpu.runtime_node = None;
+                    denied += 1;
+                }
+                functions.push(properties.get("location_id").unwrap_or_default() & FUNCTION);
+                list.gpus.push(gpu);
+            }
+            Err(fault) => list.findings.push(unidentified(fault)),
+        }
+    }
+    number_partitions(&mut list.gpus[start..], &functions);
+}
+
+fn gpu(node: u32, properties: &Properties, catalog: &Catalog) -> Result<Option<Gpu>, String> {
+    // Not `cpu_cores_count`: old APUs have cores and SIMDs in one node.
+    let version = properties.nonzero("gfx_target_version");
+    match properties.get("simd_count") {
+        Some(0) => return Ok(None),
+        None if version.is_none() => {
+            return Err("holds no simd_count, so it is no topology node".into());
+        }
+        _ => {}
+    }
+    let device_id = properties.get("device_id").unwrap_or_default();
+    let chip = chip(catalog, device_id);
+    let by_version =
+        version.and_then(|version| GfxVersion::from_kfd(version.try_into().ok()?).processor());
+    // Old kernels give no version, and one gave a version that names no processor.
+    let processor = (by_version
+        .clone()
+        .filter(|name| catalog.processor(name).is_some()))
+    .or(chip.map(|(_, processor)| processor.to_owned()))
+    .or(by_version)
+    .ok_or_else(|| {
+        format!("is a GPU with no usable version and the unknown PCI ID {device_id:04x}")
+    })?;
+
+    let sramecc = properties.get("capability").map(|bits| bits & SRAMECC != 0);
+    let modes = TargetId {
+        sramecc,
+        ..TargetId::bare(&processor)
+    };
+    let mut gpu = Gpu::new(node, with_modes_of(&modes, &processor, catalog), catalog);
+    gpu.name = chip
+        .filter(|(_, of_chip)| *of_chip == processor)
+        .map(|(name, _)| name.to_owned());
+    gpu.uuid = properties
+        .nonzero("unique_id")
+        .map(|id| format!("GPU-{id:016x}"));
+    gpu.pci_address = properties.nonzero("location_id").map(|location| {
+        let domain = properties.get("domain").unwrap_or_default();
+        format!(
+            "{domain:04x}:{:02x}:{:02x}",
+            location >> 8,
+            location >> 3 & 0x1f
+        )
+    });
+    Ok(Some(gpu))
+}
+
+fn number_partitions(gpus: &mut [Gpu], functions: &[u64]) {
+    let mut shares: HashMap<String, u32> = HashMap::new();
+    for address in gpus.iter().filter_map(|gpu| gpu.pci_address.clone()) {
+        *shares.entry(address).or_default() += 1;
+    }
+    for (gpu, function) in gpus.iter_mut().zip(functions) {
+        let is_shared = gpu
+            .pci_address
+            .as_ref()
+            .is_some_and(|address| shares[address] > 1);
+        gpu.partition = is_shared.then_some(*function as u32);
+    }
+}

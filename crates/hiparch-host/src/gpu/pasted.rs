@@ -1,0 +1,186 @@
+//! Reads the output of `rocminfo`, `rocm_agent_enumerator`, `amdgpu-arch` and `offload-arch`,
+//! as people paste it: with prompts, colours, code fences, or cut down by `grep`.
+
+use hiparch_targets::overrides::GfxVersion;
+use hiparch_targets::{Catalog, TargetId, Vendor};
+
+use super::device::{chip, with_modes_of};
+use super::{Gpu, Gpus};
+
+/// What old enumerators print for the CPU.
+const PLACEHOLDER: &str = "gfx000";
+
+/// What the tools say when there is no GPU.
+const NO_GPU: [&str; 3] = [
+    "ROCk module is NOT loaded",
+    "Failed to get device count",
+    "No AMD GPU",
+];
+
+/// The start of an ISA's name. The target ID follows the triple.
+const TRIPLE: &str = "-amd-amdhsa-";
+
+/// GPUs as a source shows them.
+pub(super) struct Listing {
+    pub list: Gpus,
+    /// The runtime was asked, so `ROCR_VISIBLE_DEVICES` is already in the answer.
+    pub from_runtime: bool,
+}
+
+impl From<Gpus> for Listing {
+    fn from(list: Gpus) -> Self {
+        Self {
+            list,
+            from_runtime: false,
+        }
+    }
+}
+
+/// One agent of `rocminfo`.
+#[derive(Default)]
+struct Agent<'a> {
+    name: &'a str,
+    kind: Option<&'a str>,
+    isa: Option<TargetId>,
+    node: Option<u32>,
+    chip_id: Option<u64>,
+    product: Option<&'a str>,
+    uuid: Option<&'a str>,
+}
+
+impl Listing {
+    /// Reads any of the tools' output, or says what is wrong with the text.
+    pub fn parse(text: &str, catalog: &Catalog) -> Result<Self, String> {
+        if text.contains('\0') {
+            return Err("it holds NUL bytes, as UTF-16 does; save it as UTF-8".into());
+        }
+        let text = without_colours(text.trim_start_matches('\u{feff}'));
+        let from_runtime = text
+            .lines()
+            .any(|line| line.trim_start().starts_with("Name:"));
+        let gpus = match from_runtime {
+            true => from_rocminfo(&text, catalog)?,
+            false if NO_GPU.iter().any(|message| text.contains(message)) => vec![],
+            false => from_names(&text, catalog)?,
+        };
+        Ok(Self {
+            list: Gpus {
+                gpus,
+                ..Gpus::default()
+            },
+            from_runtime,
+        })
+    }
+}
+
+fn without_colours(text: &str) -> String {
+    let mut parts = text.split("\x1b[");
+    let start = parts.next().unwrap_or_default();
+    let after_code = |part| str::split_once(part, char::is_alphabetic).map_or("", |(_, rest)| rest);
+    std::iter::once(start)
+        .chain(parts.map(after_code))
+        .collect()
+}
+
+/// The ID of a real device, which may be newer than the catalog.
+fn device_id(word: &str, catalog: &Catalog) -> Option<TargetId> {
+    let word = word.to_ascii_lowercase();
+    let after_triple = word
+        .split_once(TRIPLE)
+        .and_then(|(_, rest)| rest.split_once('-'));
+    let id: TargetId = after_triple.map_or(&*word, |(_, id)| id).parse().ok()?;
+    let is_device = match catalog.processor(&id.processor) {
+        Some(processor) => !processor.is_generic() && processor.name == id.processor,
+        None if id.vendor() == Vendor::Nvidia => catalog.target(&id.processor).is_ok(),
+        None => GfxVersion::of(&id.processor).is_some_and(|version| version != GfxVersion::NONE),
+    };
+    is_device.then_some(id)
+}
+
+fn from_names(text: &str, catalog: &Catalog) -> Result<Vec<Gpu>, String> {
+    let tools = ["rocm_agent_enumerator", "amdgpu-arch", "offload-arch"];
+    let is_framing = |line: &str| {
+        line.trim_start().starts_with(['$', '#', '`']) || tools.iter().any(|t| line.contains(t))
+    };
+    let mut gpus = Vec::new();
+    for (number, line) in (1..).zip(text.lines()) {
+        if is_framing(line) && !line.contains("not found") {
+            continue;
+        }
+        let words = line.split([' ', '\t', ',', ';']);
+        for word in words.filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case(PLACEHOLDER))
+        {
+            let id = device_id(word, catalog).ok_or_else(|| {
+                let line: String = line.chars().take(80).collect();
+                format!("line {number}, {line:?}, names no GPU, and the text is not rocminfo's")
+            })?;
+            gpus.push(Gpu::new(gpus.len() as u32 + 1, id, catalog));
+        }
+    }
+    Ok(gpus)
+}
+
+fn from_rocminfo(text: &str, catalog: &Catalog) -> Result<Vec<Gpu>, String> {
+    let mut agents: Vec<Agent> = Vec::new();
+    for (key, value) in text.lines().filter_map(|line| line.split_once(':')) {
+        let (key, value) = (key.trim(), value.trim());
+        let is_isa = value.contains(TRIPLE);
+        // A second ISA of one agent is its generic target, which is no device.
+        let isa = device_id(value, catalog).filter(|_| key == "Name" && is_isa);
+        let is_taken = agents.last().is_none_or(|agent| agent.isa.is_some());
+        if key == "Name" && (!is_isa || isa.is_some() && is_taken) {
+            agents.push(Agent {
+                name: value,
+                ..Agent::default()
+            });
+        }
+        let Some(agent) = agents.last_mut() else {
+            continue;
+        };
+        let number = || value.split('(').next().unwrap_or_default().trim();
+        match key {
+            "Name" if isa.is_some() => agent.isa = isa,
+            "Device Type" => agent.kind = Some(value),
+            "Node" => agent.node = number().parse().ok(),
+            "Chip ID" => agent.chip_id = number().parse().ok(),
+            "Marketing Name" if !value.is_empty() => agent.product = Some(value),
+            "Uuid" if value != "GPU-XX" => agent.uuid = Some(value),
+            _ => {}
+        }
+    }
+
+    let mut gpus = Vec::new();
+    for agent in agents
+        .iter()
+        .filter(|agent| agent.kind.is_none_or(|kind| kind == "GPU"))
+    {
+        match agent.isa.clone().or_else(|| device_id(agent.name, catalog)) {
+            Some(shown) => gpus.push(agent.gpu(shown, gpus.len() as u32 + 1, catalog)),
+            None if agent.kind.is_none() => {}
+            None => return Err(format!("the GPU agent {:?} has no target", agent.name)),
+        }
+    }
+    Ok(gpus)
+}
+
+impl Agent<'_> {
+    /// `rocminfo` shows the target after any override; the chip ID tells the real one.
+    fn gpu(&self, shown: TargetId, position: u32, catalog: &Catalog) -> Gpu {
+        let chip = self.chip_id.and_then(|id| chip(catalog, id));
+        let real = match chip {
+            Some((_, real)) if real != shown.processor => with_modes_of(&shown, real, catalog),
+            _ => shown.clone(),
+        };
+        Gpu {
+            overridden_by: (real != shown).then(|| "an override where rocminfo ran".to_owned()),
+            effective: shown.processor.clone(),
+            effective_id: shown,
+            name: self
+                .product
+                .or(chip.map(|(name, _)| name))
+                .map(str::to_owned),
+            uuid: self.uuid.map(str::to_owned),
+            ..Gpu::new(self.node.unwrap_or(position), real, catalog)
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Finds the CUDA toolkit that HIP uses on NVIDIA.
+
+use std::path::{Path, PathBuf};
+
+use super::layout::{absolute, first, library, locate, prefix_of, program, setting};
+use super::{Compiler, CompilerKind, Request, search};
+use crate::Env;
+
+/// A CUDA toolkit, whole or in part.
+#[derive(Clone)]
+pub(super) struct Cuda {
+    pub root: PathBuf,
+    pub nvcc: Option<PathBuf>,
+    /// Whether the user chose it, so that no other may stand in for it.
+    pub named: bool,
+}
+
+impl Cuda {
+    /// The toolkit that was named, or else the first that has nvcc.
+    pub fn find(env: &Env, request: &Request, cxx: Option<&Compiler>) -> Option<Self> {
+        let in_root = |root: PathBuf, named| Self {
+            nvcc: program(&root.join("bin"), "nvcc"),
+            root,
+            named,
+        };
+        let of_cxx = cxx.filter(|cxx| cxx.kind == CompilerKind::Nvcc);
+        let named = (request
+            .cuda
+            .as_ref()
+            .map(|root| in_root(absolute(root), true)))
+        .or_else(|| Self::around(&of_cxx?.path, true))
+        .or_else(|| Some(in_root(absolute(setting(env, "CUDA_PATH")?), true)));
+        let first_in = |roots: Vec<PathBuf>| {
+            let mut toolkits = roots.into_iter().map(|root| in_root(root, false));
+            toolkits.find(|cuda| cuda.nvcc.is_some())
+        };
+        let system = ["usr/local/cuda", "opt/cuda"].map(|dir| request.system_root().join(dir));
+        named
+            .or_else(|| first_in(search::prefixes(env, request)))
+            .or_else(|| Self::around(&locate(env, Path::new("nvcc"))?, false))
+            .or_else(|| first_in(system.into()))
+    }
+
+    /// The toolkit that `nvcc` is part of.
+    pub fn around(nvcc: &Path, named: bool) -> Option<Self> {
+        Some(Self {
+            root: prefix_of(nvcc)?,
+            nvcc: Some(nvcc.to_owned()),
+            named,
+        })
+    }
+
+    /// The folder that holds `cuda_runtime.h`.
+    pub fn include_dir(&self) -> Option<PathBuf> {
+        let places = [
+            "include/cuda_runtime.h",
+            "targets/*-linux/include/cuda_runtime.h",
+        ];
+        Some(first(&self.root, &places)?.parent()?.to_owned())
+    }
+
+    /// The static runtime where there is one, so that programs run where CUDA is not installed.
+    pub fn runtime_library(&self) -> Option<PathBuf> {
+        let names = ["libcudart_static.a", "cudart_static.lib", "libcudart.so"];
+        library(&self.root, &names)
+    }
+}

@@ -1,0 +1,169 @@
+//! Decides the platform, and then the installation that serves it.
+
+use std::collections::BTreeSet;
+
+use super::layout::setting;
+use super::survey::Survey;
+use super::{CompilerKind, Installation, Origin, Platform};
+use crate::Finding;
+
+/// The platform and the reason for it, by the first rule that applies.
+pub(super) fn platform(survey: &Survey, findings: &mut Vec<Finding>) -> (Platform, String) {
+    let by_nvcc = || {
+        let is_nvcc = survey.cxx_is(CompilerKind::Nvcc);
+        is_nvcc.then(|| (Platform::Nvidia, "the C++ compiler is nvcc".to_owned()))
+    };
+    let by_targets = || {
+        let target = survey.request.targets.first()?;
+        Some((
+            Platform::of(target),
+            format!("the target {target} needs it"),
+        ))
+    };
+    stated(survey, findings)
+        .or_else(by_nvcc)
+        .or_else(by_targets)
+        .unwrap_or_else(|| by_installations(survey, findings))
+}
+
+fn stated(survey: &Survey, findings: &mut Vec<Finding>) -> Option<(Platform, String)> {
+    if let Some(platform) = survey.request.platform {
+        return Some((platform, "it was asked for".to_owned()));
+    }
+    let Some(value) = setting(survey.env, "HIP_PLATFORM") else {
+        let by_compiler = setting(survey.env, "HIP_COMPILER") == Some("nvcc");
+        return by_compiler.then(|| (Platform::Nvidia, "HIP_COMPILER is nvcc".to_owned()));
+    };
+    match value.parse::<Platform>() {
+        Ok(platform) => {
+            if value != platform.to_string() {
+                findings.push(Finding::warning(
+                    "platform-spelling",
+                    format!("HIP_PLATFORM is `{value}`, which is read as {platform}, but which current HIP packages refuse"),
+                    format!("export HIP_PLATFORM={platform}"),
+                ));
+            }
+            Some((platform, format!("HIP_PLATFORM is {value}")))
+        }
+        Err(unknown) => {
+            findings.push(Finding::error(
+                "platform-unknown",
+                format!("HIP_PLATFORM: {unknown}"),
+                "correct HIP_PLATFORM, or unset it",
+            ));
+            None
+        }
+    }
+}
+
+fn by_installations(survey: &Survey, findings: &mut Vec<Finding>) -> (Platform, String) {
+    let pool = match survey.chosen_by_user() {
+        Some(chosen) => std::slice::from_ref(chosen),
+        None => &survey.installations,
+    };
+    let offers = || {
+        pool.iter()
+            .flat_map(|i| i.platforms.iter().map(move |p| (i, *p)))
+    };
+    let whole: BTreeSet<Platform> = offers()
+        .filter(|(installation, platform)| survey.is_whole(installation, *platform))
+        .map(|(_, platform)| platform)
+        .collect();
+    let Some(&first) = whole.first() else {
+        let nearest = offers()
+            .next()
+            .map_or(Platform::Amd, |(_, platform)| platform);
+        return (
+            nearest,
+            "no platform has both its HIP headers and its compiler".to_owned(),
+        );
+    };
+    if whole.len() == 1 {
+        let reason = "it is the only platform with both its HIP headers and its compiler";
+        return (first, reason.to_owned());
+    }
+
+    let names = whole
+        .iter()
+        .map(Platform::to_string)
+        .collect::<Vec<_>>()
+        .join(" and ");
+    let cuda_was_named = survey.cuda.as_ref().is_some_and(|cuda| cuda.named);
+    let is_gcc = || {
+        survey
+            .cxx_or_default()
+            .is_ok_and(|cxx| cxx.kind == CompilerKind::Gcc)
+    };
+    if whole.contains(&Platform::Nvidia) && cuda_was_named && is_gcc() {
+        let reason = "a CUDA toolkit was named and the C++ compiler is GCC";
+        return (Platform::Nvidia, format!("{names} are installed; {reason}"));
+    }
+    if first == Platform::Amd {
+        return (
+            first,
+            format!("{names} are installed, and AMD's own HIP comes first"),
+        );
+    }
+    findings.push(Finding::error(
+        "platform-ambiguous",
+        format!("{names} are installed, and nothing says which is meant"),
+        "choose with --platform or HIP_PLATFORM",
+    ));
+    (first, format!("it is the first of {names}"))
+}
+
+/// The installation that serves `platform`. One that the user named is the only candidate.
+pub(super) fn installation<'a>(
+    survey: &'a Survey,
+    platform: Platform,
+) -> Result<&'a Installation, Finding> {
+    let has_headers = |found: &&Installation| found.platforms.contains(&platform);
+    // ROCM_PATH says where ROCm is, which is no choice among the other implementations.
+    let is_binding = |found: &&Installation| match found.origin {
+        Origin::RocmPath => matches!(platform, Platform::Amd | Platform::Nvidia),
+        origin => origin.is_stated(),
+    };
+    let mut all = survey.installations.iter();
+    if let Some(named) = survey.installations.first().filter(is_binding) {
+        return Some(named)
+            .filter(has_headers)
+            .ok_or_else(|| unfit(named, platform));
+    }
+    (all.clone().find(|found| survey.is_whole(found, platform)))
+        .or_else(|| all.find(has_headers))
+        .ok_or_else(|| {
+            Finding::error(
+                "hip-missing",
+                format!("no HIP headers for the {platform} platform were found"),
+                format!(
+                    "install {}, or name its folder in HIP_PATH",
+                    source_of(platform)
+                ),
+            )
+        })
+}
+
+fn unfit(named: &Installation, platform: Platform) -> Finding {
+    let fault = match named.platforms.first() {
+        _ if !named.root.is_dir() => "is not a folder".to_owned(),
+        None => "has no include/hip/hip_runtime.h".to_owned(),
+        Some(other) => format!("has HIP headers for {other}, but none for {platform}"),
+    };
+    Finding::error(
+        "root-unfit",
+        format!("{}, {}, {fault}", named.root.display(), named.origin),
+        format!(
+            "install {} there or name another root; no other installation is tried in its place",
+            source_of(platform)
+        ),
+    )
+}
+
+fn source_of(platform: Platform) -> &'static str {
+    match platform {
+        Platform::Amd => "ROCm's HIP development package",
+        Platform::Nvidia => "HIP with its nvidia_detail headers",
+        Platform::Spirv => "chipStar",
+        Platform::Cpu => "HIP-CPU",
+    }
+}

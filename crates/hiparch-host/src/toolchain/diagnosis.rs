@@ -1,0 +1,106 @@
+//! Runs discovery and every check, in order.
+
+use std::path::PathBuf;
+
+use hiparch_targets::{Catalog, TargetId, Version};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::probe::Prober;
+use super::survey::Survey;
+use super::{Installation, Platform, Request, TargetCheck, Toolchain};
+use super::{assemble, decide, rules, support};
+use crate::{Env, Finding};
+
+/// What was found, what was chosen and why, and what is wrong with it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Diagnosis {
+    /// The platform.
+    pub platform: Platform,
+    /// Why it is that platform.
+    pub reason: String,
+    /// The chosen installation, which is one of `installations`.
+    pub root: Option<PathBuf>,
+    /// The compiler of device code.
+    pub compiler: Option<PathBuf>,
+    /// The HIP version.
+    pub version: Option<Version>,
+    /// The chosen toolchain. Where there is none, a finding says why.
+    pub toolchain: Option<Toolchain>,
+    /// Every installation that was found, the preferred first.
+    pub installations: Vec<Installation>,
+    /// The answers for each of the platform's targets.
+    pub targets: Vec<TargetCheck>,
+    /// What is wrong, or worth knowing.
+    pub findings: Vec<Finding>,
+}
+
+impl Diagnosis {
+    /// Whether no finding is an error. A fit diagnosis has a toolchain.
+    pub fn is_fit(&self) -> bool {
+        !self.findings.iter().any(Finding::is_error)
+    }
+}
+
+/// Finds the toolchain for `request` and checks it. Whatever goes wrong becomes a finding.
+pub fn diagnose(env: &Env, catalog: &Catalog, request: &Request) -> Diagnosis {
+    let survey = Survey::take(env, request);
+    let mut findings = Vec::new();
+    let (platform, reason) = decide::platform(&survey, &mut findings);
+    findings.extend(rules::foreign_targets(platform, &request.targets));
+    findings.extend(survey.named_cxx.clone().err());
+
+    let installation = decide::installation(&survey, platform);
+    let installation = installation.map_err(|missing| findings.push(missing)).ok();
+    findings.extend(installation.and_then(|i| rules::declared_compiler(&survey, platform, i)));
+    let toolchain = installation
+        .filter(|_| survey.named_cxx.is_ok())
+        .and_then(|installation| {
+            let toolchain = assemble::toolchain(&survey, catalog, platform, installation);
+            toolchain.map_err(|missing| findings.push(missing)).ok()
+        });
+
+    let own = request
+        .targets
+        .iter()
+        .filter(|target| Platform::of(target) == platform);
+    let mut targets: Vec<_> = own
+        .map(|t| TargetCheck::new(t, catalog, toolchain.as_ref()))
+        .collect();
+    if let Some(toolchain) = &toolchain {
+        findings.extend(rules::check(&survey, toolchain));
+        if !request.no_probe && rules::can_compile(toolchain) {
+            findings.extend(probe(&survey, toolchain, &mut targets));
+        }
+        findings.extend(support::findings(&targets, catalog, toolchain));
+    }
+
+    Diagnosis {
+        platform,
+        reason,
+        root: installation.map(|installation| installation.root.clone()),
+        compiler: toolchain
+            .as_ref()
+            .map(|toolchain| toolchain.device_compiler.path.clone()),
+        version: installation.and_then(|installation| installation.version.clone()),
+        toolchain,
+        installations: survey.installations,
+        targets,
+        findings,
+    }
+}
+
+/// Records a probe for each check, and returns what is wrong with the toolchain as a whole.
+fn probe(survey: &Survey, toolchain: &Toolchain, checks: &mut [TargetCheck]) -> Option<Finding> {
+    let targets: Vec<TargetId> = checks.iter().map(|check| check.target.clone()).collect();
+    let prober = Prober::new(toolchain, &survey.memo, survey.request.time_limit());
+    match prober.probe(&targets) {
+        Ok((verdicts, fault)) => {
+            for (check, verdict) in checks.iter_mut().zip(verdicts) {
+                check.record(verdict, fault.is_none());
+            }
+            fault
+        }
+        Err(stuck) => Some(stuck),
+    }
+}

@@ -1,0 +1,299 @@
+//! The chosen toolchain, and the flags that make its parts work together.
+
+use std::path::{Path, PathBuf};
+
+use hiparch_targets::{Catalog, TargetId, Version};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::cuda::Cuda;
+use super::{Compiler, CompilerKind, Implementation, Installation, Platform};
+
+/// Generic targets need code object version 6, which LLVM can write from this release on.
+const LLVM_WITH_VERSION_6: u32 = 19;
+
+/// Everything that a build needs to compile and link HIP for one platform.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Toolchain {
+    /// The platform.
+    pub platform: Platform,
+    /// Whose HIP it is.
+    pub implementation: Implementation,
+    /// The folder that holds `include/hip`.
+    pub root: PathBuf,
+    /// The folder that holds the rest of ROCm.
+    pub rocm_root: PathBuf,
+    /// The CUDA toolkit, on NVIDIA.
+    pub cuda_root: Option<PathBuf>,
+    /// The HIP version. HIP-CPU and HIPCL state none.
+    pub version: Option<Version>,
+    /// The C++ compiler, if one was named or, as on NVIDIA, is needed.
+    pub cxx: Option<Compiler>,
+    /// The compiler of device code.
+    pub device_compiler: Compiler,
+    /// The header folders, to be included as system folders.
+    pub include_dirs: Vec<PathBuf>,
+    /// The macros, as `NAME=value`, that host and device code both need.
+    pub definitions: Vec<String>,
+    /// The runtime library: HIP's, or on NVIDIA CUDA's.
+    pub runtime_library: Option<PathBuf>,
+    /// The folder of AMD's device bitcode.
+    pub device_libraries: Option<PathBuf>,
+    /// Further prefixes for `CMAKE_PREFIX_PATH`.
+    pub prefixes: Vec<PathBuf>,
+    /// The device compiler's flags, with the folders and macros above, less language and targets.
+    pub compile_flags: Vec<String>,
+    /// The flags that link the runtime, for any C++ compiler.
+    pub link_flags: Vec<String>,
+    /// What the device compiler needs besides to link relocatable device code.
+    pub device_link_flags: Vec<String>,
+}
+
+impl Toolchain {
+    /// The flags that make the device compiler read the next file as HIP.
+    pub fn language_flags(&self) -> [&'static str; 2] {
+        match (self.platform, self.device_compiler.backend()) {
+            (Platform::Cpu, _) | (_, CompilerKind::Hcc) => ["-x", "c++"],
+            (Platform::Nvidia, _) => ["-x", "cu"],
+            (Platform::Amd | Platform::Spirv, _) => ["-x", "hip"],
+        }
+    }
+
+    /// The flags that make the device compiler build `targets`, one flag for each.
+    pub fn target_flags(&self, targets: &[TargetId]) -> Vec<String> {
+        let flag = |target: &TargetId| match (self.platform, self.device_compiler.backend()) {
+            (Platform::Spirv | Platform::Cpu, _) => None,
+            (Platform::Amd, CompilerKind::Hcc) => Some(format!("--amdgpu-target={target}")),
+            (Platform::Amd, _) => Some(format!("--offload-arch={target}")),
+            (Platform::Nvidia, _) => {
+                let virtual_arch = target.processor.replace("sm_", "compute_");
+                Some(format!("-gencode=arch={virtual_arch},code={target}"))
+            }
+        };
+        targets.iter().filter_map(flag).collect()
+    }
+
+    /// The true value of `HIP_COMPILER`, whatever the package declares.
+    pub fn hip_compiler(&self) -> &'static str {
+        match (self.platform, self.device_compiler.backend()) {
+            (Platform::Nvidia, _) => "nvcc",
+            (_, CompilerKind::Hcc) => "hcc",
+            (Platform::Cpu, CompilerKind::Gcc) => "gcc",
+            _ => "clang",
+        }
+    }
+
+    /// The true value of `HIP_RUNTIME`.
+    pub fn hip_runtime(&self) -> &'static str {
+        match (self.platform, self.device_compiler.backend()) {
+            (Platform::Amd, CompilerKind::Hcc) => "HCC",
+            (Platform::Amd, _) => "rocclr",
+            (Platform::Nvidia, _) => "cuda",
+            (Platform::Spirv, _) => "spirv",
+            (Platform::Cpu, _) => "cpu",
+        }
+    }
+
+    /// Whether this is AMD's HIP of a release before `version`.
+    pub(super) fn is_older_than(&self, version: &str) -> bool {
+        let both = self.version.clone().zip(version.parse::<Version>().ok());
+        both.is_some_and(|(own, other)| own < other)
+    }
+
+    pub(super) fn new(
+        platform: Platform,
+        installation: &Installation,
+        cxx: Option<Compiler>,
+        device_compiler: Compiler,
+    ) -> Self {
+        Self {
+            platform,
+            implementation: installation.implementation,
+            root: installation.root.clone(),
+            rocm_root: installation.rocm_root.clone(),
+            cuda_root: None,
+            version: installation.version.clone(),
+            cxx,
+            device_compiler,
+            include_dirs: vec![installation.root.join("include")],
+            definitions: vec![],
+            runtime_library: installation.runtime_library.clone(),
+            device_libraries: None,
+            prefixes: vec![],
+            compile_flags: vec![],
+            link_flags: vec![],
+            device_link_flags: vec![],
+        }
+    }
+
+    pub(super) fn set_up_amd(&mut self, catalog: &Catalog, targets: &[TargetId]) {
+        let rocm_headers = self.rocm_root.join("include");
+        if self.rocm_root != self.root && rocm_headers.is_dir() {
+            self.include_dirs.push(rocm_headers);
+        }
+        if self.device_compiler.backend() == CompilerKind::Hcc {
+            self.prefixes.push(self.rocm_root.join("hcc"));
+            // hcc uses the targets only when it links, and warns of them on every compile.
+            let flags = [
+                "-hc",
+                "-std=c++amp",
+                "-D__HIPCC__",
+                "-Wno-unused-command-line-argument",
+            ];
+            self.compile_flags.extend(flags.map(String::from));
+        } else {
+            let mut flags = vec![joined("--rocm-path=", &self.root)];
+            flags.extend(
+                self.version
+                    .iter()
+                    .map(|version| format!("--hip-version={version}")),
+            );
+            flags.extend(
+                self.device_libraries
+                    .iter()
+                    .map(|dir| joined("--rocm-device-lib-path=", dir)),
+            );
+            let code_object = self.code_object_version(catalog, targets);
+            flags.extend(code_object.map(|version| format!("-mcode-object-version={version}")));
+            self.device_link_flags = [&["--hip-link".to_owned()], &flags[..]].concat();
+            self.compile_flags = flags;
+        }
+        self.use_headers("AMD", Some("HCC"));
+        self.link_runtime(&[]);
+    }
+
+    pub(super) fn set_up_nvidia(&mut self, cuda: Option<&Cuda>) {
+        self.cuda_root = cuda.map(|cuda| cuda.root.clone());
+        self.include_dirs.extend(cuda.and_then(Cuda::include_dir));
+        self.runtime_library = cuda.and_then(Cuda::runtime_library);
+        let is_host =
+            |cxx: &&Compiler| !matches!(cxx.kind, CompilerKind::Nvcc | CompilerKind::Hipcc);
+        if let Some(host) = self.cxx.as_ref().filter(is_host) {
+            self.compile_flags = vec!["-ccbin".to_owned(), joined("", &host.path)];
+            self.device_link_flags = self.compile_flags.clone();
+        }
+        self.use_headers("NVIDIA", Some("NVCC"));
+        self.link_runtime(&["-ldl", "-lrt", "-lpthread"]);
+    }
+
+    pub(super) fn set_up_chipstar(&mut self, installation: &Installation) {
+        let flags = |key| {
+            installation
+                .info
+                .get(key)
+                .and_then(|line| shlex::split(line))
+        };
+        let by_default = || {
+            vec![
+                "--offload=spirv64".to_owned(),
+                joined("--hip-path=", &self.root),
+            ]
+        };
+        self.compile_flags = flags("HIP_OFFLOAD_COMPILE_OPTIONS").unwrap_or_else(by_default);
+        // Its own spelling of the platform macro would clash with ours.
+        self.compile_flags
+            .retain(|flag| !flag.starts_with("-D__HIP_PLATFORM_SPIRV__"));
+        self.device_link_flags =
+            flags("HIP_OFFLOAD_RDC_SUPPLEMENT_LINK_OPTIONS").unwrap_or_default();
+        self.use_headers("SPIRV", None);
+        match flags("HIP_OFFLOAD_LINK_OPTIONS") {
+            // Only clang knows this flag, and only a device link needs it.
+            Some(own) => self
+                .link_flags
+                .extend(own.into_iter().filter(|f| f != "-no-hip-rt")),
+            None => self.link_runtime(&[]),
+        }
+    }
+
+    pub(super) fn set_up_hipcl(&mut self) {
+        self.compile_flags = vec![
+            joined("--hip-device-lib-path=", &self.root.join("share")),
+            "--hip-device-lib=kernellib.bc".to_owned(),
+            joined("--hip-llvm-pass-path=", &self.root.join("lib/llvm")),
+        ];
+        self.use_headers("HIPCL", None);
+        self.link_runtime(&["-lpthread"]);
+    }
+
+    pub(super) fn set_up_cpu(&mut self) {
+        self.compile_flags = vec!["-fopenmp-simd".to_owned()];
+        self.add_header_flags();
+        self.link_runtime(&["-ltbb", "-ldl", "-lpthread"]);
+    }
+
+    /// The code object version to ask for, where the compiler's default would not do.
+    fn code_object_version(&self, catalog: &Catalog, targets: &[TargetId]) -> Option<u32> {
+        if self.device_compiler.llvm()? < LLVM_WITH_VERSION_6 {
+            return None;
+        }
+        let has = |version| {
+            let library = |dir: &PathBuf| dir.join(format!("oclc_abi_version_{version}00.bc"));
+            self.device_libraries
+                .as_ref()
+                .is_some_and(|dir| library(dir).exists())
+        };
+        let is_generic = |t: &TargetId| {
+            catalog
+                .processor(&t.processor)
+                .is_some_and(|p| p.is_generic())
+        };
+        if has(5) && !has(6) {
+            Some(5)
+        } else if targets.iter().any(is_generic) {
+            Some(6)
+        } else {
+            // Newer compilers default to version 6, which the runtime loads from 6.3 on.
+            self.is_older_than("6.3").then_some(5)
+        }
+    }
+
+    /// Selects the platform's side of the headers. Before HIP 6 they also look for an older macro.
+    fn use_headers(&mut self, platform: &str, formerly: Option<&str>) {
+        let names = [Some(platform), formerly.filter(|_| self.is_older_than("6"))];
+        let define = |name| format!("__HIP_PLATFORM_{name}__=1");
+        self.definitions = names.into_iter().flatten().map(define).collect();
+        self.add_header_flags();
+    }
+
+    /// With `-I`, clang would take a second HIP in `/usr/include`. And `/usr/include` itself must
+    /// keep its place, or the C++ library's `#include_next` fails.
+    fn add_header_flags(&mut self) {
+        for dir in self
+            .include_dirs
+            .iter()
+            .filter(|dir| *dir != Path::new("/usr/include"))
+        {
+            self.compile_flags
+                .extend(["-isystem".to_owned(), joined("", dir)]);
+        }
+        self.compile_flags
+            .extend(self.definitions.iter().map(|d| format!("-D{d}")));
+    }
+
+    fn link_runtime(&mut self, system_libraries: &[&str]) {
+        self.link_flags.extend(
+            self.runtime_library
+                .iter()
+                .map(|library| joined("", library)),
+        );
+        if cfg!(windows) {
+            return;
+        }
+        let shared = self
+            .runtime_library
+            .as_ref()
+            .filter(|l| l.extension().is_none_or(|e| e != "a"));
+        let off_the_loader_path = |dir: &&Path| !joined("", dir).starts_with("/usr/lib");
+        let dir = shared
+            .and_then(|library| library.parent())
+            .filter(off_the_loader_path);
+        self.link_flags
+            .extend(dir.map(|dir| joined("-Wl,-rpath,", dir)));
+        self.link_flags
+            .extend(system_libraries.iter().map(|&flag| flag.to_owned()));
+    }
+}
+
+fn joined(flag: &str, path: &Path) -> String {
+    format!("{flag}{}", path.display())
+}

@@ -1,0 +1,95 @@
+//! Looks for files in the many folder layouts that toolchains come in.
+
+use std::cmp::Reverse;
+use std::env::consts::{ARCH, EXE_SUFFIX};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::Env;
+
+/// The existing paths under `base` that match `pattern`, highest version first.
+///
+/// Each part of the pattern may hold one `*`. `{arch}` is this machine's architecture.
+pub(super) fn matches(base: &Path, pattern: &str) -> Vec<PathBuf> {
+    let mut paths = vec![base.to_owned()];
+    for part in pattern.replace("{arch}", ARCH).split('/') {
+        paths = match part.split_once('*') {
+            Some(ends) => paths.iter().flat_map(|dir| children(dir, ends)).collect(),
+            None => paths.iter().map(|dir| dir.join(part)).collect(),
+        };
+    }
+    paths.retain(|path| path.exists());
+    paths
+}
+
+fn children(dir: &Path, (start, end): (&str, &str)) -> Vec<PathBuf> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    let mut names: Vec<String> = entries
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|name| name.starts_with(start) && name.ends_with(end))
+        .collect();
+    names.sort_by_cached_key(|name| {
+        let numbers = name.split(|c: char| !c.is_ascii_digit());
+        let numbers: Vec<u64> = numbers.filter_map(|digits| digits.parse().ok()).collect();
+        (Reverse(numbers), name.clone())
+    });
+    names.iter().map(|name| dir.join(name)).collect()
+}
+
+/// The match of the first pattern that has one.
+pub(super) fn first(base: &Path, patterns: &[&str]) -> Option<PathBuf> {
+    patterns.iter().flat_map(|p| matches(base, p)).next()
+}
+
+/// The first of `names` in any library folder of `root`.
+pub(super) fn library(root: &Path, names: &[&str]) -> Option<PathBuf> {
+    const FOLDERS: [&str; 5] = [
+        "lib",
+        "lib64",
+        "lib/{arch}*-linux-gnu",
+        "lib/x64",
+        "targets/*-linux/lib",
+    ];
+    let folders: Vec<_> = FOLDERS.iter().flat_map(|f| matches(root, f)).collect();
+    let in_any_folder = |name: &&str| folders.iter().find_map(|dir| first(dir, &[name]));
+    names.iter().find_map(in_any_folder)
+}
+
+/// The program `name` in `dir`.
+pub(super) fn program(dir: &Path, name: &str) -> Option<PathBuf> {
+    Some(dir.join(format!("{name}{EXE_SUFFIX}"))).filter(|path| path.is_file())
+}
+
+/// The program that a shell would run for `name`, which may also be a path.
+pub(super) fn locate(env: &Env, name: &Path) -> Option<PathBuf> {
+    let here = std::path::absolute(".").unwrap_or_default();
+    which::which_in(name, env.path("PATH"), here).ok()
+}
+
+/// The value of a variable, where set but empty counts as unset, as it does for CMake.
+pub(super) fn setting<'a>(env: &'a Env, variable: &str) -> Option<&'a str> {
+    env.var(variable).map(str::trim).filter(|v| !v.is_empty())
+}
+
+/// `path` from the top of the file system, with no trailing separator and links kept.
+pub(super) fn absolute(path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    path.components().collect()
+}
+
+/// `path` with its links resolved, or as it is if it does not exist.
+pub(super) fn real(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// The prefix whose `bin` really holds `program`.
+pub(super) fn prefix_of(program: &Path) -> Option<PathBuf> {
+    real(program).ancestors().nth(2).map(Path::to_owned)
+}
+
+/// The text of a file, or nothing if it is no readable file.
+pub(super) fn text(path: &Path) -> String {
+    let bytes = path.is_file().then(|| fs::read(path).ok()).flatten();
+    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+}

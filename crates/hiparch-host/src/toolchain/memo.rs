@@ -1,0 +1,92 @@
+//! Remembers compilers' answers on disk, one small file for each question.
+
+use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::layout::{real, setting};
+use crate::Env;
+
+/// A key cannot see behind a wrapper script, so no answer is believed for longer than this.
+const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The variables that change which program a compiler driver runs, or what that program reads.
+const VARIABLES: [&str; 19] = [
+    "PATH",
+    "LD_LIBRARY_PATH",
+    "CPATH",
+    "CPLUS_INCLUDE_PATH",
+    "CCC_OVERRIDE_OPTIONS",
+    "CUDA_PATH",
+    "DEVICE_LIB_PATH",
+    "HCC_HOME",
+    "HIP_CLANG_PATH",
+    "HIP_COMPILER",
+    "HIP_DEVICE_LIB_PATH",
+    "HIP_PATH",
+    "HIP_PLATFORM",
+    "HIP_RUNTIME",
+    "HIPCC_COMPILE_FLAGS_APPEND",
+    "NVCC_APPEND_FLAGS",
+    "NVCC_CCBIN",
+    "NVCC_PREPEND_FLAGS",
+    "ROCM_PATH",
+];
+
+/// The cache. One that cannot be read or written only costs time.
+pub(super) struct Memo {
+    dir: Option<PathBuf>,
+    context: String,
+}
+
+impl Memo {
+    pub fn new(env: &Env) -> Self {
+        let under = |variable, tail| setting(env, variable).map(|dir| Path::new(dir).join(tail));
+        let dir = under("HIPARCH_CACHE_DIR", "probes")
+            .or_else(|| under("XDG_CACHE_HOME", "hiparch/probes"))
+            .or_else(|| under("LOCALAPPDATA", "hiparch/probes"))
+            .or_else(|| under("HOME", ".cache/hiparch/probes"));
+        let values = VARIABLES.map(|name| env.var(name));
+        let context = format!("{} {values:?}", env!("CARGO_PKG_VERSION"));
+        Self { dir, context }
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, question: &str) -> Option<T> {
+        let file = self.file(question)?;
+        let age = fs::metadata(&file).ok()?.modified().ok()?.elapsed();
+        if age.is_ok_and(|age| age > LIFETIME) {
+            return None;
+        }
+        serde_json::from_slice(&fs::read(file).ok()?).ok()
+    }
+
+    pub fn put(&self, question: &str, answer: &impl Serialize) {
+        let write = |dir: &Path, file: PathBuf| -> io::Result<()> {
+            fs::create_dir_all(dir)?;
+            let mut draft = tempfile::NamedTempFile::new_in(dir)?;
+            io::Write::write_all(&mut draft, &serde_json::to_vec(answer)?)?;
+            draft.persist(file)?;
+            Ok(())
+        };
+        if let (Some(dir), Some(file)) = (&self.dir, self.file(question)) {
+            let _ = write(dir, file);
+        }
+    }
+
+    fn file(&self, question: &str) -> Option<PathBuf> {
+        let hash =
+            BuildHasherDefault::<DefaultHasher>::default().hash_one((&self.context, question));
+        Some(self.dir.as_ref()?.join(format!("{hash:016x}")))
+    }
+}
+
+/// Text that changes when the file or folder at `path` is replaced, edited or relinked.
+pub(super) fn stamp(path: &Path) -> String {
+    let state = fs::metadata(path).map(|data| (data.len(), data.modified().ok()));
+    format!("{path:?} {:?} {:?}", real(path), state.ok())
+}

@@ -1,0 +1,123 @@
+//! Gathers what is on this machine, before anything is decided.
+
+use std::path::{Path, PathBuf};
+
+use super::cuda::Cuda;
+use super::layout::{locate, program, setting};
+use super::memo::Memo;
+use super::{
+    Compiler, CompilerKind, Implementation, Installation, Origin, Platform, Request, search,
+};
+use crate::{Env, Finding};
+
+/// What CMake tries when no C++ compiler is named.
+const DEFAULT_COMPILERS: [&str; 4] = ["c++", "g++", "cl", "clang++"];
+
+/// Programs that people put before the compiler in `CXX`.
+const LAUNCHERS: [&str; 4] = ["ccache", "sccache", "distcc", "icecc"];
+
+/// The installations, toolkit and compiler that a decision can draw on.
+pub(super) struct Survey<'a> {
+    pub env: &'a Env,
+    pub request: &'a Request,
+    pub memo: Memo,
+    /// The C++ compiler, if one was named.
+    pub named_cxx: Result<Option<Compiler>, Finding>,
+    pub installations: Vec<Installation>,
+    pub cuda: Option<Cuda>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn take(env: &'a Env, request: &'a Request) -> Self {
+        let memo = Memo::new(env);
+        let named_cxx = (request.cxx.clone().or_else(|| cxx_variable(env)))
+            .map(|name| Compiler::identify(&name, env, &memo, request.time_limit()))
+            .transpose();
+        let cxx = named_cxx.as_ref().ok().and_then(Option::as_ref);
+        Self {
+            installations: search::installations(env, request, cxx),
+            cuda: Cuda::find(env, request, cxx),
+            env,
+            request,
+            memo,
+            named_cxx,
+        }
+    }
+
+    pub fn identify(&self, name: &Path) -> Result<Compiler, Finding> {
+        Compiler::identify(name, self.env, &self.memo, self.request.time_limit())
+    }
+
+    /// The C++ compiler, if one was named and it answered.
+    pub fn cxx(&self) -> Option<&Compiler> {
+        self.named_cxx.as_ref().ok()?.as_ref()
+    }
+
+    pub fn cxx_is(&self, kind: CompilerKind) -> bool {
+        self.cxx().is_some_and(|cxx| cxx.kind == kind)
+    }
+
+    /// The named C++ compiler, or else the one that a build would find by itself.
+    pub fn cxx_or_default(&self) -> Result<Compiler, Finding> {
+        if let Some(cxx) = self.named_cxx.clone()? {
+            return Ok(cxx);
+        }
+        let found = DEFAULT_COMPILERS
+            .iter()
+            .find_map(|name| locate(self.env, name.as_ref()));
+        self.identify(&found.unwrap_or_else(|| DEFAULT_COMPILERS[0].into()))
+    }
+
+    /// The installation that the user chose, by name or by choosing its hipcc.
+    pub fn chosen_by_user(&self) -> Option<&Installation> {
+        let by_hipcc = |origin| origin == Origin::Compiler && self.cxx_is(CompilerKind::Hipcc);
+        let first = self.installations.first();
+        first.filter(|found| found.origin.is_stated() || by_hipcc(found.origin))
+    }
+
+    /// The device compiler that `installation` has for AMD or SPIR-V, where the environment
+    /// has its say as it does for hipcc.
+    pub fn compiler_of(&self, installation: &Installation) -> Option<PathBuf> {
+        let variable = |name| setting(self.env, name).map(Path::new);
+        let own = installation.compiler.clone();
+        if installation.uses_hcc() {
+            return variable("HCC_HOME")
+                .map(|home| home.join("bin/hcc"))
+                .or(own);
+        }
+        let is_rocm = installation.implementation == Implementation::Rocm;
+        let Some(dir) = variable("HIP_CLANG_PATH").filter(|_| is_rocm) else {
+            return own;
+        };
+        let own_name = own.as_ref().and_then(|path| path.file_stem()?.to_str());
+        let versioned = own_name.filter(|name| name.starts_with("clang++"));
+        (versioned.and_then(|name| program(dir, name)))
+            .or_else(|| program(dir, "clang++"))
+            .or_else(|| Some(dir.join("clang++")))
+    }
+
+    /// Whether `installation` has headers for `platform`, and a compiler to go with them.
+    pub fn is_whole(&self, installation: &Installation, platform: Platform) -> bool {
+        let brought_by_user = self.request.device_compiler.is_some()
+            || self.cxx().is_some_and(Compiler::takes_amd_device_code);
+        installation.platforms.contains(&platform)
+            && match platform {
+                Platform::Amd | Platform::Spirv => {
+                    brought_by_user || self.compiler_of(installation).is_some()
+                }
+                Platform::Nvidia => self.cuda.as_ref().is_some_and(|cuda| cuda.nvcc.is_some()),
+                Platform::Cpu => true,
+            }
+    }
+}
+
+/// The compiler in `CXX`, which may also hold a launcher before it and flags after it.
+fn cxx_variable(env: &Env) -> Option<PathBuf> {
+    let value = setting(env, "CXX")?;
+    if Path::new(value).is_file() {
+        return Some(value.into());
+    }
+    let is_launcher = |word: &Path| LAUNCHERS.iter().any(|name| word.ends_with(name));
+    let mut words = shlex::Shlex::new(value).map(PathBuf::from);
+    words.find(|word| !is_launcher(word)).or(Some(value.into()))
+}
