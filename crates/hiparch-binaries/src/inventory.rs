@@ -233,6 +233,21 @@ pub enum Payload {
     Other,
 }
 
+impl fmt::Display for Payload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::CodeObject(code) => return write!(f, "cov{}", code.version),
+            Self::Unread => "unread",
+            Self::Empty => "empty",
+            Self::Bitcode => "bitcode",
+            Self::Spirv => "spirv",
+            Self::Cubin => "cubin",
+            Self::Ptx => "ptx",
+            Self::Other => "other",
+        })
+    }
+}
+
 /// The header of an AMDGPU ELF file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct CodeObject {

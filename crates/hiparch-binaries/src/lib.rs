@@ -34,6 +34,7 @@ mod codec;
 mod container;
 pub mod diff;
 mod extent;
+pub mod extract;
 mod format;
 mod input;
 mod inventory;
@@ -41,6 +42,7 @@ mod layout;
 mod limits;
 pub mod prune;
 mod scan;
+pub mod summary;
 pub mod verify;
 
 pub use inventory::{

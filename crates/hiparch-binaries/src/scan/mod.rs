@@ -59,6 +59,8 @@ pub struct Code<'a> {
     pub name: Option<&'a str>,
     /// The entry's index in its bundle.
     pub index: usize,
+    /// The entries before it in its bundle.
+    pub earlier: &'a [Entry],
     /// The entry.
     pub entry: &'a Entry,
     /// The code.

@@ -131,7 +131,8 @@ impl<'a> Payloads<'a> {
                 bundle: self.index,
                 name: bundle.name.as_deref(),
                 index,
-                entry,
+                earlier: &bundle.entries[..index],
+                entry: &bundle.entries[index],
                 bytes: &self.bytes,
             };
             if let Some(Err(error)) = visitor.map(|visitor| visitor.visit(code)) {

@@ -1,11 +1,53 @@
 //! `hiparch extract`.
 
+use std::path::PathBuf;
+
+use anyhow::Result;
+use hiparch_binaries::Scanner;
+use hiparch_binaries::extract::{self, Request};
+
 use super::Answer;
 use crate::context::Context;
+use crate::output;
+
+pub type Report = extract::Report;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A file, folder or package, or `-` for standard input
+    path: PathBuf,
+    /// The folder to write into
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Write only the code that these GPUs would use [default: all]
+    #[arg(long = "for", value_name = "NAME", num_args = 1..)]
+    gpus: Vec<String>,
+    /// Replace files that exist with other content
+    #[arg(long)]
+    force: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args, _: &Context) -> anyhow::Result<Answer> {
-    anyhow::bail!("`extract` is not built yet")
+pub fn run(args: Args, context: &Context) -> Result<Answer> {
+    let gpus = if args.gpus.is_empty() { Vec::new() } else { context.targets(&args.gpus)? };
+    let request = Request { input: &args.path, output: &args.output, gpus: &gpus, overwrite: args.force };
+    let catalog = &context.catalog;
+    let report: Report = output::progress::watch(|progress| {
+        extract::extract(catalog, Scanner::new(catalog).progress(progress), request)
+    });
+    if args.json {
+        output::json(&report)?;
+    } else {
+        output::print(output::extract::text(&report))?;
+    }
+    output::extract::remarks(&report);
+    Ok(if !report.problems.is_empty() {
+        Answer::Trouble
+    } else if report.files.is_empty() || !report.missing.is_empty() {
+        Answer::No
+    } else {
+        Answer::Yes
+    })
 }

@@ -1,1 +1,146 @@
-//! Output of `html`.
+//! The self-contained page of `--html`: a coverage grid and a chart of bytes per target.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use askama::Template;
+use hiparch_binaries::Inventory;
+use hiparch_targets::{Catalog, ProductKind, TargetId};
+
+use super::inspect::size;
+use super::printable;
+
+/// A column shows this many products, and the rest when it is pointed at.
+const PRODUCTS_SHOWN: usize = 3;
+
+/// All of its text is escaped when it is written.
+pub struct Page {
+    pub title: String,
+    pub summary: Vec<String>,
+    pub grid: Grid,
+    /// The chart has one bar per target and series.
+    pub series: Vec<Series>,
+    pub notes: Vec<String>,
+}
+
+pub struct Grid {
+    pub columns: Vec<TargetId>,
+    pub rows: Vec<Row>,
+}
+
+pub struct Row {
+    pub label: String,
+    pub cells: Vec<Cell>,
+}
+
+#[derive(Default)]
+pub struct Cell {
+    pub mark: Mark,
+    pub text: String,
+    /// Shown when the cell is pointed at.
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Default)]
+pub enum Mark {
+    Yes,
+    Partial,
+    No,
+    Unknown,
+    #[default]
+    Blank,
+}
+
+impl Mark {
+    /// Its class in the style sheet, and a symbol, so that nothing depends on colour.
+    fn look(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Yes => ("yes", "✓"),
+            Self::Partial => ("partial", "!"),
+            Self::No => ("no", "✗"),
+            Self::Unknown => ("unknown", "?"),
+            Self::Blank => ("blank", "–"),
+        }
+    }
+}
+
+pub struct Series {
+    pub name: String,
+    pub bytes: BTreeMap<TargetId, u64>,
+}
+
+impl Series {
+    /// The bytes of each target's code, and of its data files that hold no code.
+    pub fn of(name: impl Into<String>, inventory: &Inventory) -> Self {
+        let mut bytes = BTreeMap::<TargetId, u64>::new();
+        for file in &inventory.files {
+            let code = file.targets().into_iter().map(|(target, tally)| (target, tally.bytes));
+            let data = file.data.iter().filter(|_| file.bundles.is_empty());
+            for (target, size) in code.chain(data.map(|data| (data.target.clone(), file.size))) {
+                let sum = bytes.entry(target).or_default();
+                *sum = sum.saturating_add(size);
+            }
+        }
+        Self { name: name.into(), bytes }
+    }
+}
+
+/// A sort key that puts gfx900 before gfx1030, and sm_90 before sm_100.
+pub fn by_generation(target: &TargetId) -> (&str, usize, &TargetId) {
+    let name = &target.processor;
+    let (family, number) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
+    (family, number.len(), target)
+}
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct View<'a> {
+    page: &'a Page,
+    headings: Vec<Heading>,
+    chart: Vec<(Heading, Vec<Bar>)>,
+}
+
+struct Heading {
+    target: String,
+    shown: Vec<String>,
+    all: String,
+}
+
+struct Bar {
+    percent: String,
+    size: String,
+}
+
+impl Page {
+    pub fn write(&self, path: &Path, catalog: &Catalog) -> Result<()> {
+        let sizes = || self.series.iter().flat_map(|series| &series.bytes);
+        let largest = sizes().map(|(_, bytes)| *bytes).max().unwrap_or(0).max(1);
+        let mut targets = Vec::from_iter(sizes().map(|(target, _)| target).collect::<BTreeSet<_>>());
+        targets.sort_by_key(|target| by_generation(target));
+        let bar = |bytes: u64| Bar {
+            percent: format!("{:.2}", bytes as f64 / largest as f64 * 100.0),
+            size: size(bytes),
+        };
+        let bars = |target| self.series.iter().map(|series| bar(*series.bytes.get(target).unwrap_or(&0))).collect();
+        let view = View {
+            page: self,
+            headings: self.grid.columns.iter().map(|target| heading(target, catalog)).collect(),
+            chart: targets.into_iter().map(|target| (heading(target, catalog), bars(target))).collect(),
+        };
+        std::fs::write(path, view.render()?).with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+/// A target under the names that people buy it by. A generic target stands for its processors.
+fn heading(target: &TargetId, catalog: &Catalog) -> Heading {
+    let products = catalog.products_of(&target.processor);
+    let sold = products.filter(|product| product.kind == ProductKind::Product && !product.uncertain);
+    let members = catalog.members(&target.processor).map(|member| &member.name);
+    let names: Vec<_> = sold.map(|product| product.name.clone()).chain(members.cloned()).collect();
+    let mut shown: Vec<_> = names.iter().take(PRODUCTS_SHOWN).cloned().collect();
+    if names.len() > PRODUCTS_SHOWN {
+        shown.push(format!("and {} more", names.len() - PRODUCTS_SHOWN));
+    }
+    Heading { target: target.to_string(), shown, all: names.join(", ") }
+}

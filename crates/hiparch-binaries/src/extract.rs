@@ -1,0 +1,189 @@
+//! Writes code objects into a folder.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use hiparch_targets::fit::{fit_as_reported, modes};
+use hiparch_targets::{Catalog, TargetId};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::inventory::{Bundle, Entry, Payload, Problem};
+use crate::summary::{Summary, Unknown};
+use crate::{Code, Scanner, Visitor};
+
+/// A longer name is shortened, to leave room under the 255 bytes that file systems allow.
+const LONGEST_NAME: usize = 200;
+
+/// What to extract, and where to.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    /// A file, folder or package, or `-`.
+    pub input: &'a Path,
+    /// The folder to write into. It is made if need be.
+    pub output: &'a Path,
+    /// Take only the code that these GPUs would use, in any mode. None takes all.
+    pub gpus: &'a [TargetId],
+    /// Whether to replace a file that is there already with other content.
+    pub overwrite: bool,
+}
+
+/// What was extracted.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Report {
+    /// The files that were written.
+    pub files: Vec<Written>,
+    /// The requested GPUs for which there was no code at all.
+    pub missing: Vec<TargetId>,
+    /// The files whose device code cannot be told.
+    pub unknown: Vec<Unknown>,
+    /// Damage, unreadable input, and files that could not be written.
+    pub problems: Vec<Problem>,
+}
+
+/// One code object, now a file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+pub struct Written {
+    /// The file that held it.
+    pub source: String,
+    /// The bundle's index in that file.
+    pub bundle: usize,
+    /// Its target.
+    pub target: TargetId,
+    /// The new file.
+    pub path: String,
+    /// Its size.
+    pub bytes: u64,
+}
+
+/// Writes the code objects that `scanner` finds in the input.
+pub fn extract(catalog: &Catalog, scanner: Scanner, request: Request) -> Report {
+    let devices = request.gpus.iter().flat_map(|gpu| modes(catalog, gpu)).collect();
+    let writer = Writer { catalog, request, devices, written: Mutex::default() };
+    let Summary { unknown, problems, .. } = (&scanner.visitor(&writer).scan(&[request.input])).into();
+    let mut files = writer.written.into_inner().unwrap_or_else(PoisonError::into_inner);
+    files.sort();
+    let is_served = |gpu: &&TargetId| {
+        let runs = |mode| files.iter().any(|file| fit_as_reported(catalog, &file.target, mode).runs());
+        modes(catalog, gpu).iter().any(runs)
+    };
+    let missing = request.gpus.iter().filter(|gpu| !is_served(gpu)).cloned().collect();
+    Report { files, missing, unknown, problems }
+}
+
+struct Writer<'a> {
+    catalog: &'a Catalog,
+    request: Request<'a>,
+    /// Every mode of every requested GPU.
+    devices: Vec<TargetId>,
+    written: Mutex<Vec<Written>>,
+}
+
+impl Visitor for Writer<'_> {
+    fn wants(&self, bundle: &Bundle, entry: &Entry) -> bool {
+        let is_best_for = |device| {
+            let fit = |entry: &Entry| fit_as_reported(self.catalog, &entry.target, device);
+            let own = fit(entry);
+            own.runs() && bundle.entries.iter().all(|other| fit(other) <= own)
+        };
+        self.devices.is_empty() || self.devices.iter().any(is_best_for)
+    }
+
+    fn visit(&self, code: Code) -> io::Result<()> {
+        let mut path = self.request.output.to_owned();
+        let outcome = self.make_folders(&mut path, &code).and_then(|()| {
+            path.push(file_name(&code));
+            self.write(&path, code.bytes)
+        });
+        outcome.map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))?;
+        self.written.lock().unwrap_or_else(PoisonError::into_inner).push(Written {
+            source: code.path.to_owned(),
+            bundle: code.bundle,
+            target: code.entry.target.clone(),
+            path: path.to_string_lossy().into_owned(),
+            bytes: code.bytes.len() as u64,
+        });
+        Ok(())
+    }
+}
+
+impl Writer<'_> {
+    /// Extends `path` by the source's path below the input, and makes those folders.
+    fn make_folders(&self, path: &mut PathBuf, code: &Code) -> io::Result<()> {
+        let input = self.request.input;
+        let own_name = input.file_name().filter(|name| *name != "-").unwrap_or("stdin".as_ref());
+        let own_name = own_name.to_string_lossy();
+        let below = match &code.path[input.to_string_lossy().len()..] {
+            "" => &own_name,
+            below => below,
+        };
+        fs::create_dir_all(&path)?;
+        for part in below.split(|c| c == '!' || std::path::is_separator(c)).filter(|part| !part.is_empty()) {
+            path.push(safe_name(part));
+            match fs::create_dir(&path) {
+                // A symbolic link that is there already could lead outside.
+                Err(_) if path.symlink_metadata().is_ok_and(|found| found.is_dir()) => {}
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let mut file = match fs::File::create_new(path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                let found = path.symlink_metadata()?;
+                if found.is_file() && found.len() == bytes.len() as u64 && fs::read(path)? == bytes {
+                    return Ok(());
+                }
+                if !self.request.overwrite {
+                    return Err(io::Error::other("it exists with other content; --force replaces it"));
+                }
+                fs::remove_file(path)?;
+                fs::File::create_new(path)?
+            }
+            file => file?,
+        };
+        file.write_all(bytes).inspect_err(|_| drop(fs::remove_file(path)))
+    }
+}
+
+/// Such as `007-gfx90a-xnack+.co`. A kpack archive names its bundles, and others are numbered.
+fn file_name(code: &Code) -> String {
+    let bundle = code.name.map_or_else(|| format!("{:03}", code.bundle), |name| name.replace('#', "-"));
+    let target = code.entry.target.to_string().replace(':', "-");
+    let repeat = match code.earlier.iter().filter(|other| other.target == code.entry.target).count() {
+        0 => String::new(),
+        count => format!("-{}", count + 1),
+    };
+    let extension = match code.entry.payload {
+        Payload::CodeObject(_) => "co",
+        Payload::Bitcode => "bc",
+        Payload::Spirv => "spv",
+        Payload::Cubin => "cubin",
+        Payload::Ptx => "ptx",
+        Payload::Unread | Payload::Empty | Payload::Other => "bin",
+    };
+    format!("{}.{extension}", safe_name(&format!("{bundle}-{target}{repeat}")))
+}
+
+/// One path component that means nothing special on any system. Different names stay different.
+fn safe_name(name: &str) -> String {
+    let mut safe = String::new();
+    for (at, c) in name.char_indices() {
+        // A dot at the end makes `.` and `..`, and Windows drops it.
+        let is_plain = c.is_alphanumeric() || "+-_#@=,~".contains(c) || c == '.' && at + 1 < name.len();
+        if is_plain {
+            safe.push(c);
+        } else {
+            safe.extend(c.to_string().bytes().map(|byte| format!("%{byte:02X}")));
+        }
+    }
+    if safe.len() > LONGEST_NAME {
+        safe.truncate(safe.floor_char_boundary(LONGEST_NAME));
+        safe += &format!("~{:08x}", crc32fast::hash(name.as_bytes()));
+    }
+    safe
+}
