@@ -60,17 +60,45 @@ pub struct Written {
 
 /// Writes the code objects that `scanner` finds in the input.
 pub fn extract(catalog: &Catalog, scanner: Scanner, request: Request) -> Report {
-    let devices = request.gpus.iter().flat_map(|gpu| modes(catalog, gpu)).collect();
-    let writer = Writer { catalog, request, devices, written: Mutex::default() };
-    let Summary { unknown, problems, .. } = (&scanner.visitor(&writer).scan(&[request.input])).into();
-    let mut files = writer.written.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let devices = request
+        .gpus
+        .iter()
+        .flat_map(|gpu| modes(catalog, gpu))
+        .collect();
+    let writer = Writer {
+        catalog,
+        request,
+        devices,
+        written: Mutex::default(),
+    };
+    let Summary {
+        unknown, problems, ..
+    } = (&scanner.visitor(&writer).scan(&[request.input])).into();
+    let mut files = writer
+        .written
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner);
     files.sort();
     let is_served = |gpu: &&TargetId| {
-        let runs = |mode| files.iter().any(|file| fit_as_reported(catalog, &file.target, mode).runs());
+        let runs = |mode| {
+            files
+                .iter()
+                .any(|file| fit_as_reported(catalog, &file.target, mode).runs())
+        };
         modes(catalog, gpu).iter().any(runs)
     };
-    let missing = request.gpus.iter().filter(|gpu| !is_served(gpu)).cloned().collect();
-    Report { files, missing, unknown, problems }
+    let missing = request
+        .gpus
+        .iter()
+        .filter(|gpu| !is_served(gpu))
+        .cloned()
+        .collect();
+    Report {
+        files,
+        missing,
+        unknown,
+        problems,
+    }
 }
 
 struct Writer<'a> {
@@ -97,14 +125,19 @@ impl Visitor for Writer<'_> {
             path.push(file_name(&code));
             self.write(&path, code.bytes)
         });
-        outcome.map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))?;
-        self.written.lock().unwrap_or_else(PoisonError::into_inner).push(Written {
-            source: code.path.to_owned(),
-            bundle: code.bundle,
-            target: code.entry.target.clone(),
-            path: path.to_string_lossy().into_owned(),
-            bytes: code.bytes.len() as u64,
-        });
+        outcome.map_err(|error| {
+            io::Error::other(format!("cannot write {}: {error}", path.display()))
+        })?;
+        self.written
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(Written {
+                source: code.path.to_owned(),
+                bundle: code.bundle,
+                target: code.entry.target.clone(),
+                path: path.to_string_lossy().into_owned(),
+                bytes: code.bytes.len() as u64,
+            });
         Ok(())
     }
 }
@@ -113,14 +146,20 @@ impl Writer<'_> {
     /// Extends `path` by the source's path below the input, and makes those folders.
     fn make_folders(&self, path: &mut PathBuf, code: &Code) -> io::Result<()> {
         let input = self.request.input;
-        let own_name = input.file_name().filter(|name| *name != "-").unwrap_or("stdin".as_ref());
+        let own_name = input
+            .file_name()
+            .filter(|name| *name != "-")
+            .unwrap_or("stdin".as_ref());
         let own_name = own_name.to_string_lossy();
         let below = match &code.path[input.to_string_lossy().len()..] {
             "" => &own_name,
             below => below,
         };
         fs::create_dir_all(&path)?;
-        for part in below.split(|c| c == '!' || std::path::is_separator(c)).filter(|part| !part.is_empty()) {
+        for part in below
+            .split(|c| c == '!' || std::path::is_separator(c))
+            .filter(|part| !part.is_empty())
+        {
             path.push(safe_name(part));
             match fs::create_dir(&path) {
                 // A symbolic link that is there already could lead outside.
@@ -135,26 +174,38 @@ impl Writer<'_> {
         let mut file = match fs::File::create_new(path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 let found = path.symlink_metadata()?;
-                if found.is_file() && found.len() == bytes.len() as u64 && fs::read(path)? == bytes {
+                if found.is_file() && found.len() == bytes.len() as u64 && fs::read(path)? == bytes
+                {
                     return Ok(());
                 }
                 if !self.request.overwrite {
-                    return Err(io::Error::other("it exists with other content; --force replaces it"));
+                    return Err(io::Error::other(
+                        "it exists with other content; --force replaces it",
+                    ));
                 }
                 fs::remove_file(path)?;
                 fs::File::create_new(path)?
             }
             file => file?,
         };
-        file.write_all(bytes).inspect_err(|_| drop(fs::remove_file(path)))
+        file.write_all(bytes)
+            .inspect_err(|_| drop(fs::remove_file(path)))
     }
 }
 
 /// Such as `007-gfx90a-xnack+.co`. A kpack archive names its bundles, and others are numbered.
 fn file_name(code: &Code) -> String {
-    let bundle = code.name.map_or_else(|| format!("{:03}", code.bundle), |name| name.replace('#', "-"));
+    let bundle = code.name.map_or_else(
+        || format!("{:03}", code.bundle),
+        |name| name.replace('#', "-"),
+    );
     let target = code.entry.target.to_string().replace(':', "-");
-    let repeat = match code.earlier.iter().filter(|other| other.target == code.entry.target).count() {
+    let repeat = match code
+        .earlier
+        .iter()
+        .filter(|other| other.target == code.entry.target)
+        .count()
+    {
         0 => String::new(),
         count => format!("-{}", count + 1),
     };
@@ -166,7 +217,10 @@ fn file_name(code: &Code) -> String {
         Payload::Ptx => "ptx",
         Payload::Unread | Payload::Empty | Payload::Other => "bin",
     };
-    format!("{}.{extension}", safe_name(&format!("{bundle}-{target}{repeat}")))
+    format!(
+        "{}.{extension}",
+        safe_name(&format!("{bundle}-{target}{repeat}"))
+    )
 }
 
 /// One path component that means nothing special on any system. Different names stay different.
@@ -174,7 +228,8 @@ fn safe_name(name: &str) -> String {
     let mut safe = String::new();
     for (at, c) in name.char_indices() {
         // A dot at the end makes `.` and `..`, and Windows drops it.
-        let is_plain = c.is_alphanumeric() || "+-_#@=,~".contains(c) || c == '.' && at + 1 < name.len();
+        let is_plain =
+            c.is_alphanumeric() || "+-_#@=,~".contains(c) || c == '.' && at + 1 < name.len();
         if is_plain {
             safe.push(c);
         } else {

@@ -122,9 +122,18 @@ impl From<&Inventory> for Summary {
                 library: file.library.clone(),
                 targets: BTreeMap::new(),
             });
-            folder.targets.entry(file.target.clone()).or_default().add(size);
+            folder
+                .targets
+                .entry(file.target.clone())
+                .or_default()
+                .add(size);
         }
-        let unknown = |file: &File| Some(Unknown { reason: file.opaque?, path: file.path.clone() });
+        let unknown = |file: &File| {
+            Some(Unknown {
+                reason: file.opaque?,
+                path: file.path.clone(),
+            })
+        };
         Self {
             files: (files().filter(|file| !file.bundles.is_empty() || file.kpack.is_some()))
                 .map(FileSummary::from)
@@ -144,13 +153,19 @@ impl From<&File> for FileSummary {
         for (index, bundle) in file.bundles.iter().enumerate() {
             *formats.entry(bundle.format.to_string()).or_default() += 1;
             for entry in &bundle.entries {
-                targets.entry(entry.target.clone()).or_default().add(entry, index);
+                targets
+                    .entry(entry.target.clone())
+                    .or_default()
+                    .add(entry, index);
             }
         }
         for (target, count) in gaps(file) {
             targets.entry(target.clone()).or_default().missing_from = count;
         }
-        let stored_bytes = file.bundles.iter().fold(0, |sum, b| b.stored_size.saturating_add(sum));
+        let stored_bytes = file
+            .bundles
+            .iter()
+            .fold(0, |sum, b| b.stored_size.saturating_add(sum));
         let is_linked = matches!(file.host, Host::Elf | Host::Pe);
         let image_size = file.image_size.or(is_linked.then_some(stored_bytes));
         Self {
@@ -177,7 +192,8 @@ impl TargetSummary {
         }
         if let Some(kernels) = &entry.kernels {
             *self.kernels.get_or_insert(0) += kernels.len();
-            self.without_kernels.extend(kernels.is_empty().then_some(bundle));
+            self.without_kernels
+                .extend(kernels.is_empty().then_some(bundle));
         }
     }
 }
@@ -187,32 +203,55 @@ impl TargetSummary {
 fn gaps(file: &File) -> impl Iterator<Item = (&TargetId, usize)> {
     let is_nvidia = |target: &TargetId| usize::from(target.vendor() == Vendor::Nvidia);
     let (mut units, mut having) = ([0; 2], BTreeMap::new());
-    for unit in file.units().into_iter().filter(|unit| unit[0].format != Format::Bare) {
+    for unit in file
+        .units()
+        .into_iter()
+        .filter(|unit| unit[0].format != Format::Bare)
+    {
         let entries = unit.into_iter().flat_map(|bundle| &bundle.entries);
         let targets: BTreeSet<_> = entries.map(|entry| &entry.target).collect();
-        for vendor in targets.iter().copied().map(is_nvidia).collect::<BTreeSet<_>>() {
+        for vendor in targets
+            .iter()
+            .copied()
+            .map(is_nvidia)
+            .collect::<BTreeSet<_>>()
+        {
             units[vendor] += 1;
         }
         for target in targets {
             *having.entry(target).or_insert(0) += 1;
         }
     }
-    having.into_iter().map(move |(target, count)| (target, units[is_nvidia(target)] - count))
+    having
+        .into_iter()
+        .map(move |(target, count)| (target, units[is_nvidia(target)] - count))
 }
 
 fn kernels(file: &File) -> Vec<Kernel> {
     let entries = file.bundles.iter().flat_map(|bundle| &bundle.entries);
-    let lists: Vec<_> = entries.filter_map(|entry| Some((entry.kernels.as_ref()?, &entry.target))).collect();
+    let lists: Vec<_> = entries
+        .filter_map(|entry| Some((entry.kernels.as_ref()?, &entry.target)))
+        .collect();
     let all: BTreeSet<_> = lists.iter().map(|(_, target)| target).collect();
     let mut kernels = BTreeMap::<&str, BTreeSet<&TargetId>>::new();
     for sharers in lists.chunk_by(|a, b| Arc::ptr_eq(a.0, b.0)) {
         for name in sharers[0].0.iter() {
-            kernels.entry(name).or_default().extend(sharers.iter().map(|(_, target)| *target));
+            kernels
+                .entry(name)
+                .or_default()
+                .extend(sharers.iter().map(|(_, target)| *target));
         }
     }
     let kernel = |(name, targets): (&str, BTreeSet<&TargetId>)| {
         let is_everywhere = targets.len() == all.len();
-        Kernel { name: name.to_owned(), only: targets.into_iter().filter(|_| !is_everywhere).cloned().collect() }
+        Kernel {
+            name: name.to_owned(),
+            only: targets
+                .into_iter()
+                .filter(|_| !is_everywhere)
+                .cloned()
+                .collect(),
+        }
     };
     kernels.into_iter().map(kernel).collect()
 }

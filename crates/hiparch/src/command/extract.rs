@@ -31,8 +31,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Answer> {
-    let gpus = if args.gpus.is_empty() { Vec::new() } else { context.targets(&args.gpus)? };
-    let request = Request { input: &args.path, output: &args.output, gpus: &gpus, overwrite: args.force };
+    let gpus = if args.gpus.is_empty() {
+        Vec::new()
+    } else {
+        context.targets(&args.gpus)?
+    };
+    let request = Request {
+        input: &args.path,
+        output: &args.output,
+        gpus: &gpus,
+        overwrite: args.force,
+    };
     let catalog = &context.catalog;
     let report: Report = output::progress::watch(|progress| {
         extract::extract(catalog, Scanner::new(catalog).progress(progress), request)

@@ -32,9 +32,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Answer> {
-    let depth = if args.check { Depth::Checksums } else { Depth::Tables };
-    let scanner = Scanner::new(&context.catalog).depth(depth).kernels(args.kernels);
-    let inventory = output::progress::watch(|progress| scanner.progress(progress).scan(&args.paths));
+    let depth = if args.check {
+        Depth::Checksums
+    } else {
+        Depth::Tables
+    };
+    let scanner = Scanner::new(&context.catalog)
+        .depth(depth)
+        .kernels(args.kernels);
+    let inventory =
+        output::progress::watch(|progress| scanner.progress(progress).scan(&args.paths));
     let report = Report::from(&inventory);
     if args.json {
         output::json(&report)?;
@@ -45,5 +52,9 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
     if let Some(path) = &args.html {
         output::inspect::page(&report, &inventory).write(path, &context.catalog)?;
     }
-    Ok(if report.problems.is_empty() { Answer::Yes } else { Answer::Trouble })
+    Ok(if report.problems.is_empty() {
+        Answer::Yes
+    } else {
+        Answer::Trouble
+    })
 }

@@ -8,15 +8,30 @@ use super::{note, printable, warning};
 
 /// The new files, one a line.
 pub fn text(report: &Report) -> String {
-    report.files.iter().map(|file| format!("{}\n", printable(&file.path))).collect()
+    report
+        .files
+        .iter()
+        .map(|file| format!("{}\n", printable(&file.path)))
+        .collect()
 }
 
 pub fn remarks(report: &Report) {
-    report.unknown.iter().map(inspect::cannot_tell).for_each(warning);
+    report
+        .unknown
+        .iter()
+        .map(inspect::cannot_tell)
+        .for_each(warning);
     inspect::problems(&report.problems);
     if !report.missing.is_empty() {
-        warning(format_args!("there is no code for {}", join(&report.missing, ", ")));
+        warning(format_args!(
+            "there is no code for {}",
+            join(&report.missing, ", ")
+        ));
     }
     let bytes = report.files.iter().map(|file| file.bytes).sum();
-    note(format_args!("wrote {}, {}", count(report.files.len(), "code object"), size(bytes)));
+    note(format_args!(
+        "wrote {}, {}",
+        count(report.files.len(), "code object"),
+        size(bytes)
+    ));
 }

@@ -75,14 +75,20 @@ impl Series {
     pub fn of(name: impl Into<String>, inventory: &Inventory) -> Self {
         let mut bytes = BTreeMap::<TargetId, u64>::new();
         for file in &inventory.files {
-            let code = file.targets().into_iter().map(|(target, tally)| (target, tally.bytes));
+            let code = file
+                .targets()
+                .into_iter()
+                .map(|(target, tally)| (target, tally.bytes));
             let data = file.data.iter().filter(|_| file.bundles.is_empty());
             for (target, size) in code.chain(data.map(|data| (data.target.clone(), file.size))) {
                 let sum = bytes.entry(target).or_default();
                 *sum = sum.saturating_add(size);
             }
         }
-        Self { name: name.into(), bytes }
+        Self {
+            name: name.into(),
+            bytes,
+        }
     }
 }
 
@@ -116,31 +122,56 @@ impl Page {
     pub fn write(&self, path: &Path, catalog: &Catalog) -> Result<()> {
         let sizes = || self.series.iter().flat_map(|series| &series.bytes);
         let largest = sizes().map(|(_, bytes)| *bytes).max().unwrap_or(0).max(1);
-        let mut targets = Vec::from_iter(sizes().map(|(target, _)| target).collect::<BTreeSet<_>>());
+        let mut targets =
+            Vec::from_iter(sizes().map(|(target, _)| target).collect::<BTreeSet<_>>());
         targets.sort_by_key(|target| by_generation(target));
         let bar = |bytes: u64| Bar {
             percent: format!("{:.2}", bytes as f64 / largest as f64 * 100.0),
             size: size(bytes),
         };
-        let bars = |target| self.series.iter().map(|series| bar(*series.bytes.get(target).unwrap_or(&0))).collect();
+        let bars = |target| {
+            self.series
+                .iter()
+                .map(|series| bar(*series.bytes.get(target).unwrap_or(&0)))
+                .collect()
+        };
         let view = View {
             page: self,
-            headings: self.grid.columns.iter().map(|target| heading(target, catalog)).collect(),
-            chart: targets.into_iter().map(|target| (heading(target, catalog), bars(target))).collect(),
+            headings: self
+                .grid
+                .columns
+                .iter()
+                .map(|target| heading(target, catalog))
+                .collect(),
+            chart: targets
+                .into_iter()
+                .map(|target| (heading(target, catalog), bars(target)))
+                .collect(),
         };
-        std::fs::write(path, view.render()?).with_context(|| format!("cannot write {}", path.display()))
+        std::fs::write(path, view.render()?)
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 }
 
 /// A target under the names that people buy it by. A generic target stands for its processors.
 fn heading(target: &TargetId, catalog: &Catalog) -> Heading {
     let products = catalog.products_of(&target.processor);
-    let sold = products.filter(|product| product.kind == ProductKind::Product && !product.uncertain);
-    let members = catalog.members(&target.processor).map(|member| &member.name);
-    let names: Vec<_> = sold.map(|product| product.name.clone()).chain(members.cloned()).collect();
+    let sold =
+        products.filter(|product| product.kind == ProductKind::Product && !product.uncertain);
+    let members = catalog
+        .members(&target.processor)
+        .map(|member| &member.name);
+    let names: Vec<_> = sold
+        .map(|product| product.name.clone())
+        .chain(members.cloned())
+        .collect();
     let mut shown: Vec<_> = names.iter().take(PRODUCTS_SHOWN).cloned().collect();
     if names.len() > PRODUCTS_SHOWN {
         shown.push(format!("and {} more", names.len() - PRODUCTS_SHOWN));
     }
-    Heading { target: target.to_string(), shown, all: names.join(", ") }
+    Heading {
+        target: target.to_string(),
+        shown,
+        all: names.join(", "),
+    }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hiparch_binaries::summary::{DataSummary, FileSummary, LINK_LIMIT, Summary, TargetSummary, Unknown};
+use hiparch_binaries::summary::{
+    DataSummary, FileSummary, LINK_LIMIT, Summary, TargetSummary, Unknown,
+};
 use hiparch_binaries::{Inventory, Problem};
 use hiparch_targets::{TargetId, join};
 
@@ -14,7 +16,11 @@ pub fn size(bytes: u64) -> String {
     let mut value = bytes as f64;
     for unit in ["B", "kB", "MB", "GB"] {
         if value < 999.5 {
-            let decimals = if unit == "B" { 0 } else { usize::from(value < 99.95) + usize::from(value < 9.995) };
+            let decimals = if unit == "B" {
+                0
+            } else {
+                usize::from(value < 99.95) + usize::from(value < 9.995)
+            };
             return format!("{value:.decimals$} {unit}");
         }
         value /= 1000.0;
@@ -34,13 +40,23 @@ pub fn problems(problems: &[Problem]) {
 }
 
 pub fn cannot_tell(file: &Unknown) -> String {
-    format!("{}: cannot tell its device code: {}", printable(&file.path), file.reason)
+    format!(
+        "{}: cannot tell its device code: {}",
+        printable(&file.path),
+        file.reason
+    )
 }
 
 pub fn text(summary: &Summary) -> String {
     // A data folder can hold thousands of code files; it stands for them.
-    let files = summary.files.iter().filter(|file| file.data.is_none() || !file.kernels.is_empty());
-    let mut blocks: Vec<_> = files.map(file_block).chain(summary.data.iter().map(data_block)).collect();
+    let files = summary
+        .files
+        .iter()
+        .filter(|file| file.data.is_none() || !file.kernels.is_empty());
+    let mut blocks: Vec<_> = files
+        .map(file_block)
+        .chain(summary.data.iter().map(data_block))
+        .collect();
     if blocks.is_empty() && summary.unknown.is_empty() && summary.problems.is_empty() {
         blocks.push("no device code\n".into());
     }
@@ -50,23 +66,43 @@ pub fn text(summary: &Summary) -> String {
 fn file_block(file: &FileSummary) -> String {
     let mut facts = Vec::new();
     if file.bundles > 0 {
-        let formats = join(file.formats.keys().map(|format| format.replace("bundle-", "rdc-").replace("bundle", "plain")), ", ");
+        let formats = join(
+            file.formats
+                .keys()
+                .map(|format| format.replace("bundle-", "rdc-").replace("bundle", "plain")),
+            ", ",
+        );
         facts.push(format!("{} ({formats})", count(file.bundles, "bundle")));
     }
     if let Some(kpack) = &file.kpack {
         let archives = join(&kpack.search_paths, ", ");
-        facts.push(format!("its code is in kpack archives, as {}: {archives}", kpack.kernel_name));
+        facts.push(format!(
+            "its code is in kpack archives, as {}: {archives}",
+            kpack.kernel_name
+        ));
     }
     let rows = sorted(&file.targets).map(|(id, target)| {
-        let mut row = vec![id.to_string(), target.tally.count.to_string(), size(target.tally.bytes)];
+        let mut row = vec![
+            id.to_string(),
+            target.tally.count.to_string(),
+            size(target.tally.bytes),
+        ];
         row.push(join(traits(target), "; "));
         row
     });
     let kernels = file.kernels.iter().map(|kernel| match &kernel.only[..] {
         [] => format!("    {}\n", printable(&kernel.name)),
-        only => format!("    {}  (only {})\n", printable(&kernel.name), join(only, ", ")),
+        only => format!(
+            "    {}  (only {})\n",
+            printable(&kernel.name),
+            join(only, ", ")
+        ),
     });
-    let title = if file.kernels.is_empty() { "" } else { "  kernels:\n" };
+    let title = if file.kernels.is_empty() {
+        ""
+    } else {
+        "  kernels:\n"
+    };
     block(&file.path, &facts.join("; "), rows) + title + &kernels.collect::<String>()
 }
 
@@ -78,21 +114,35 @@ fn traits(target: &TargetSummary) -> Vec<String> {
     }
     traits.extend(target.kernels.map(|kernels| count(kernels, "kernel")));
     if !target.without_kernels.is_empty() {
-        traits.push(format!("no kernel in bundle {}", join(&target.without_kernels, ", ")));
+        traits.push(format!(
+            "no kernel in bundle {}",
+            join(&target.without_kernels, ", ")
+        ));
     }
     if target.missing_from > 0 {
-        traits.push(format!("missing from {}", count(target.missing_from, "bundle")));
+        traits.push(format!(
+            "missing from {}",
+            count(target.missing_from, "bundle")
+        ));
     }
     traits
 }
 
 fn data_block(data: &DataSummary) -> String {
-    let rows = sorted(&data.targets).map(|(id, tally)| vec![id.to_string(), tally.count.to_string(), size(tally.bytes)]);
-    block(&data.path, &format!("per-target files of {}", data.library), rows)
+    let rows = sorted(&data.targets)
+        .map(|(id, tally)| vec![id.to_string(), tally.count.to_string(), size(tally.bytes)]);
+    block(
+        &data.path,
+        &format!("per-target files of {}", data.library),
+        rows,
+    )
 }
 
 fn block(path: &str, facts: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
-    let lines: String = table(&[], rows).lines().map(|line| format!("  {line}\n")).collect();
+    let lines: String = table(&[], rows)
+        .lines()
+        .map(|line| format!("  {line}\n"))
+        .collect();
     format!("{}: {}\n{lines}", printable(path), printable(facts))
 }
 
@@ -119,7 +169,10 @@ fn warnings(summary: &Summary) -> impl Iterator<Item = String> {
 /// Tells on standard error what the listing leaves open.
 pub fn remarks(summary: &Summary) {
     for link in &summary.unfollowed {
-        note(format_args!("{}: this link leads outside and was not followed", printable(link)));
+        note(format_args!(
+            "{}: this link leads outside and was not followed",
+            printable(link)
+        ));
     }
     warnings(summary).for_each(warning);
     problems(&summary.problems);
@@ -128,30 +181,52 @@ pub fn remarks(summary: &Summary) {
 pub fn page(summary: &Summary, inventory: &Inventory) -> Page {
     let files = || summary.files.iter().filter(|file| file.data.is_none());
     let of_data = summary.data.iter().flat_map(|data| data.targets.keys());
-    let targets: BTreeSet<_> = files().flat_map(|file| file.targets.keys()).chain(of_data).collect();
+    let targets: BTreeSet<_> = files()
+        .flat_map(|file| file.targets.keys())
+        .chain(of_data)
+        .collect();
     let mut columns: Vec<TargetId> = targets.into_iter().cloned().collect();
     columns.sort_by(|a, b| by_generation(a).cmp(&by_generation(b)));
     let row = |label: &str, cell: &dyn Fn(&TargetId) -> Option<Cell>| Row {
         label: label.to_owned(),
-        cells: columns.iter().map(|id| cell(id).unwrap_or_default()).collect(),
+        cells: columns
+            .iter()
+            .map(|id| cell(id).unwrap_or_default())
+            .collect(),
     };
-    let file_rows = files().map(|file| row(&file.path, &|id| match file.targets.get(id) {
-        Some(target) => Some(code_cell(target)),
-        None => file.kpack.as_ref().map(|_| Cell { mark: Mark::Unknown, text: "kpack".into(), detail: "its code is in kpack archives".into() }),
-    }));
+    let file_rows = files().map(|file| {
+        row(&file.path, &|id| match file.targets.get(id) {
+            Some(target) => Some(code_cell(target)),
+            None => file.kpack.as_ref().map(|_| Cell {
+                mark: Mark::Unknown,
+                text: "kpack".into(),
+                detail: "its code is in kpack archives".into(),
+            }),
+        })
+    });
     let data_rows = summary.data.iter().map(|data| {
         row(&data.path, &|id| {
             let tally = data.targets.get(id)?;
-            Some(Cell { mark: Mark::Yes, text: size(tally.bytes), detail: count(tally.count as usize, "file") })
+            Some(Cell {
+                mark: Mark::Yes,
+                text: size(tally.bytes),
+                detail: count(tally.count as usize, "file"),
+            })
         })
     });
     let rows: Vec<_> = file_rows.chain(data_rows).collect();
     Page {
         title: "Device code".into(),
-        summary: vec![format!("{} in {}", count(columns.len(), "target"), count(rows.len(), "file"))],
+        summary: vec![format!(
+            "{} in {}",
+            count(columns.len(), "target"),
+            count(rows.len(), "file")
+        )],
         grid: Grid { columns, rows },
         series: vec![Series::of("device code", inventory)],
-        notes: warnings(summary).chain(summary.problems.iter().map(ToString::to_string)).collect(),
+        notes: warnings(summary)
+            .chain(summary.problems.iter().map(ToString::to_string))
+            .collect(),
     }
 }
 
@@ -159,10 +234,18 @@ fn code_cell(target: &TargetSummary) -> Cell {
     let objects = count(target.tally.count as usize, "code object");
     let detail = join([objects].into_iter().chain(traits(target)), "; ");
     match target.missing_from {
-        0 => Cell { mark: Mark::Yes, text: size(target.tally.bytes), detail },
+        0 => Cell {
+            mark: Mark::Yes,
+            text: size(target.tally.bytes),
+            detail,
+        },
         missing => Cell {
             mark: Mark::Partial,
-            text: format!("{} of {}", target.tally.count, target.tally.count + missing as u64),
+            text: format!(
+                "{} of {}",
+                target.tally.count,
+                target.tally.count + missing as u64
+            ),
             detail,
         },
     }
