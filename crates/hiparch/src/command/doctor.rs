@@ -1,11 +1,158 @@
 //! `hiparch doctor`.
 
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hiparch_host::toolchain::{Diagnosis, Platform, Request, diagnose};
+use hiparch_host::{Finding, Severity};
+use hiparch_scripts::cache::{Audit, BuildFolder, Problem};
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use super::Answer;
+use crate::args::SelectionArgs;
 use crate::context::Context;
+use crate::output;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The C++ compiler [default: the build folder's, or CXX]
+    #[arg(long, value_name = "COMPILER")]
+    cxx: Option<PathBuf>,
+    /// amd, nvidia, spirv or cpu [default: HIP_PLATFORM, or decided from what is installed]
+    #[arg(long, value_name = "P")]
+    platform: Option<Platform>,
+    /// Check this CMake build folder too
+    #[arg(short = 'B', long, value_name = "DIR")]
+    build: Option<PathBuf>,
+    /// The HIP installation [default: HIP_PATH, ROCM_PATH, or the first that is found]
+    #[arg(
+        long,
+        visible_alias = "rocm-path",
+        alias = "hip-path",
+        value_name = "DIR"
+    )]
+    root: Option<PathBuf>,
+    /// The CUDA toolkit [default: CUDA_PATH, or the first that is found]
+    #[arg(long, value_name = "DIR")]
+    cuda_path: Option<PathBuf>,
+    /// AMD's device bitcode [default: HIP_DEVICE_LIB_PATH, or the installation's]
+    #[arg(long, value_name = "DIR")]
+    device_libraries: Option<PathBuf>,
+    /// Look for opt/rocm, usr and the like in this folder, not in /
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+    /// Compile nothing
+    #[arg(long)]
+    no_probe: bool,
+    /// How long a compiler may take over one probe [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u16).range(1..))]
+    timeout: Option<u16>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selection: SelectionArgs,
+}
 
-pub fn run(_: Args, _: &Context) -> anyhow::Result<Answer> {
-    anyhow::bail!("`doctor` is not built yet")
+/// The toolchain, the targets and the build folder.
+#[derive(Serialize, JsonSchema)]
+pub struct Report {
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
+    /// The build folder, with `-B`.
+    pub build: Option<Audit>,
+}
+
+pub fn run(args: Args, context: &Context) -> anyhow::Result<Answer> {
+    let selection = context.select_if_given(&args.selection)?;
+    let mut request = Request {
+        platform: args.platform,
+        root: args.root,
+        cuda: args.cuda_path,
+        cxx: args.cxx,
+        device_libraries: args.device_libraries,
+        targets: selection
+            .map(|selection| selection.build)
+            .unwrap_or_default(),
+        no_probe: args.no_probe,
+        timeout: args
+            .timeout
+            .map(|seconds| Duration::from_secs(seconds.into())),
+        sysroot: args.sysroot,
+        ..Request::default()
+    };
+    let mut build = None;
+    if let Some(dir) = &args.build {
+        let folder = BuildFolder::read(dir)?;
+        let variables = |name: &str| context.env.var(name).map(str::to_owned);
+        let audit = folder.audit(&request.targets, &variables, &context.catalog);
+        follow(&mut request, &folder, &audit);
+        build = Some(audit);
+    }
+
+    let mut diagnosis = diagnose(&context.env, &context.catalog, &request);
+    if let (Some(audit), Platform::Amd | Platform::Nvidia) = (&build, diagnosis.platform) {
+        diagnosis
+            .findings
+            .extend(audit.problems.iter().map(finding));
+    }
+    let report = Report { diagnosis, build };
+    if args.json {
+        output::json(&report)?;
+    } else {
+        output::print(output::doctor::text(
+            &report.diagnosis,
+            report.build.as_ref(),
+        ))?;
+    }
+    Ok(if report.diagnosis.is_fit() {
+        Answer::Yes
+    } else {
+        Answer::No
+    })
+}
+
+/// Fills what the flags leave open with what the build folder will really use.
+fn follow(request: &mut Request, folder: &BuildFolder, audit: &Audit) {
+    let entry = |names: &[&str]| names.iter().find_map(|name| folder.entry(name));
+    // hiparch's own package records its choice as JSON.
+    let choice = folder.entry("HIPARCH_HIP_CHOICE").unwrap_or_default();
+    let choice: serde_json::Value = serde_json::from_str(choice).unwrap_or_default();
+    let chosen = |key: &str| choice[key].as_str().map(PathBuf::from);
+    if request.targets.is_empty() {
+        request.targets.clone_from(&audit.targets);
+    }
+    if request.cxx.is_none() {
+        request.cxx = folder.compiler("CXX").map(Path::to_owned);
+        request.launcher = !folder.gives_cxx_device_code();
+        let of_language = folder.hip_language_compiler().map(Path::to_owned);
+        request.device_compiler = chosen("device_compiler").or(of_language);
+    }
+    let platform = choice["platform"]
+        .as_str()
+        .or(entry(&["CMAKE_HIP_PLATFORM", "HIP_PLATFORM"]));
+    request.platform = request.platform.or_else(|| platform?.parse().ok());
+    request.cuda = request.cuda.take().or(chosen("cuda"));
+    request.device_libraries = request
+        .device_libraries
+        .take()
+        .or(chosen("device_libraries"));
+    let package = choice["root"]
+        .as_str()
+        .or(entry(&["hip_DIR", "hip-lang_DIR", "HIP_ROOT_DIR"]));
+    let mut around = package
+        .into_iter()
+        .flat_map(|dir| Path::new(dir).ancestors().take(5));
+    let root = around.find(|dir| dir.join("include/hip").is_dir());
+    request.root = request.root.take().or(root.map(Path::to_owned));
+}
+
+fn finding(problem: &Problem) -> Finding {
+    let severity = if problem.is_error {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
+    Finding::new(severity, problem.rule, &problem.message, &problem.fix)
 }

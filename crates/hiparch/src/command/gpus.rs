@@ -1,11 +1,46 @@
 //! `hiparch gpus`.
 
+use std::path::PathBuf;
+
+use hiparch_host::gpu::{Gpus, Source};
+
 use super::Answer;
 use crate::context::Context;
+use crate::output;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    after_help = "HIPARCH_GPUS=DIR or HIPARCH_GPUS=FILE does the same as --topology or \
+--from, and for `native` in every command."
+)]
+pub struct Args {
+    /// Read a copy of /sys/class/kfd/kfd/topology, or a folder that holds a copy of /sys
+    #[arg(long, value_name = "DIR")]
+    topology: Option<PathBuf>,
+    /// Read the output of rocminfo, rocm_agent_enumerator or amdgpu-arch; - is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "topology")]
+    from: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args, _: &Context) -> anyhow::Result<Answer> {
-    anyhow::bail!("`gpus` is not built yet")
+pub type Report = Gpus;
+
+pub fn run(args: Args, context: &Context) -> anyhow::Result<Answer> {
+    let source = (args.topology.map(Source::Topology))
+        .or(args.from.map(Source::Pasted))
+        .unwrap_or_else(|| Source::from_env(&context.env));
+    let report: Report = source.read(&context.env, &context.catalog)?;
+    if args.json {
+        output::json(&report)?;
+    } else {
+        output::gpus::list(&report)?;
+    }
+    output::gpus::explain(&report);
+    Ok(if report.is_sound() {
+        Answer::Yes
+    } else {
+        Answer::No
+    })
 }

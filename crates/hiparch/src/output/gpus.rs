@@ -1,1 +1,52 @@
 //! Output of `gpus`.
+
+use anyhow::Result;
+use hiparch_host::Severity;
+use hiparch_host::gpu::{Gpu, Gpus};
+
+use super::{error, note, print, table, warning};
+
+pub fn list(report: &Gpus) -> Result<()> {
+    if report.gpus.is_empty() {
+        return Ok(());
+    }
+    let header = ["NODE", "TARGET", "EFFECTIVE", "VISIBLE", "PCI", "NAME"];
+    print(table(&header, report.gpus.iter().map(row)))
+}
+
+/// Tells what is wrong, and that an empty list is no accident.
+pub fn explain(report: &Gpus) {
+    if report.gpus.is_empty() {
+        note("no GPU was found");
+    }
+    for finding in &report.findings {
+        let text = format!("{}\n  fix: {}", finding.message, finding.fix);
+        match finding.severity {
+            Severity::Note => note(text),
+            Severity::Warning => warning(text),
+            Severity::Error => error(text),
+        }
+    }
+}
+
+fn row(gpu: &Gpu) -> Vec<String> {
+    let visible = match (&gpu.hidden_by, gpu.device) {
+        (Some(cause), _) => format!("no, by {cause}"),
+        (None, device) => format!("as device {}", device.unwrap_or_default()),
+    };
+    let mut name = gpu.name.clone().unwrap_or_else(|| "-".into());
+    if let Some(partition) = gpu.partition {
+        name += &format!(", partition {partition}");
+    }
+    if gpu.integrated {
+        name += ", integrated";
+    }
+    vec![
+        gpu.node.to_string(),
+        gpu.target_id.to_string(),
+        gpu.effective.clone(),
+        visible,
+        gpu.pci_address.clone().unwrap_or_else(|| "-".into()),
+        name.trim_start_matches("-, ").to_owned(),
+    ]
+}

@@ -1,0 +1,206 @@
+//! Reads the real flags from the files that CMake's Ninja and Makefile generators write.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::FolderError;
+use super::flags::DeviceFlags;
+use super::folder::read_text;
+
+/// Something that is done for one CMake target.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Step {
+    /// The CMake target.
+    pub owner: String,
+    /// The language that is compiled, or none for a link.
+    pub language: Option<String>,
+    pub flags: DeviceFlags,
+}
+
+/// What the build files say.
+#[derive(Debug, Default)]
+pub(super) struct Generated {
+    /// Every distinct step.
+    pub steps: BTreeSet<Step>,
+    /// The compiler of each language. A project can change it without the cache knowing.
+    pub compilers: BTreeMap<String, PathBuf>,
+}
+
+impl Generated {
+    /// Reads the build files in `dir`, if it has any of these generators'.
+    pub fn read(dir: &Path) -> Result<Option<Self>, FolderError> {
+        let mut generated = Self::default();
+        if dir.join("build.ninja").is_file() {
+            generated.ninja(dir)?;
+        } else if dir.join("Makefile").is_file() {
+            generated.make(dir)?;
+        } else {
+            return Ok(None);
+        }
+        Ok(Some(generated))
+    }
+
+    fn ninja(&mut self, dir: &Path) -> Result<(), FolderError> {
+        let mut files = vec!["build.ninja".to_owned()];
+        let mut next = 0;
+        while let Some(file) = files.get(next) {
+            let text = read_text(&dir.join(file))?;
+            for included in text
+                .lines()
+                .filter_map(|line| line.strip_prefix("include "))
+            {
+                let included = unescape(included);
+                if !files.contains(&included) {
+                    files.push(included);
+                }
+            }
+            self.ninja_statements(&text);
+            next += 1;
+        }
+        Ok(())
+    }
+
+    fn ninja_statements(&mut self, text: &str) {
+        let mut lines = text.lines().peekable();
+        // Neighbours mostly have the same flags, and a large project has 100,000 statements.
+        let mut previous = Vec::new();
+        while let Some(head) = lines.next() {
+            let body = std::iter::from_fn(|| lines.next_if(|line| line.starts_with(' ')));
+            let mut variables = body.filter_map(|line| line.trim_start().split_once(" = "));
+            if let Some(rule) = head.strip_prefix("rule ") {
+                let command = variables.find(|(name, _)| *name == "command");
+                if let (Some((language, _)), Some((_, command))) =
+                    (rule.split_once("_COMPILER__"), command)
+                {
+                    self.compilers
+                        .extend(compiler_in(command).map(|c| (language.to_owned(), c)));
+                }
+            } else if let Some(rule) = head.strip_prefix("build ").and_then(rule_of) {
+                let wanted = ["FLAGS", "LINK_FLAGS", "LINK_LIBRARIES", "OBJECT_DIR"];
+                let variables = variables.filter(|(name, _)| wanted.contains(name));
+                let statement: Vec<_> = std::iter::once(("", rule)).chain(variables).collect();
+                if statement != previous {
+                    self.steps.extend(ninja_step(rule, &statement[1..]));
+                    previous = statement;
+                }
+            }
+        }
+    }
+
+    fn make(&mut self, dir: &Path) -> Result<(), FolderError> {
+        // This lists the live targets, by paths that stay right when the folder is moved.
+        let index = read_text(&dir.join("CMakeFiles/Makefile.cmake"))?;
+        let folders = index.lines().filter_map(|line| {
+            line.trim()
+                .strip_prefix('"')?
+                .strip_suffix("/DependInfo.cmake\"")
+        });
+        for folder in folders {
+            let owner = owner_of(folder);
+            let read = |name| {
+                let file = dir.join(folder).join(name);
+                if file.is_file() {
+                    read_text(&file)
+                } else {
+                    Ok(String::new())
+                }
+            };
+            self.make_flags(&owner, &read("flags.make")?);
+            let flags = DeviceFlags::of(&read("link.txt")?);
+            self.steps.insert(Step {
+                owner,
+                language: None,
+                flags,
+            });
+        }
+        Ok(())
+    }
+
+    fn make_flags(&mut self, owner: &str, text: &str) {
+        let mut by_language = BTreeMap::new();
+        let mut of_sources = Vec::new();
+        for line in text.lines() {
+            if let Some((language, path)) = line
+                .strip_prefix("# compile ")
+                .and_then(|l| l.split_once(" with "))
+            {
+                self.compilers
+                    .insert(language.to_owned(), path.trim().into());
+            } else if let Some((name, flags)) = line.split_once(" = ") {
+                if name.starts_with("# Custom ")
+                    && (name.ends_with("_FLAGS") || name.ends_with("_OPTIONS"))
+                {
+                    of_sources.push(flags.replace(';', " "));
+                } else if let Some(language) = name.strip_suffix("_FLAGS") {
+                    by_language.insert(language, DeviceFlags::of(flags));
+                }
+            }
+        }
+        // The comments do not say which language a source's own flags are for.
+        let device = ["HIP", "CXX"]
+            .into_iter()
+            .find(|language| by_language.contains_key(language));
+        for (language, mut flags) in by_language {
+            if Some(language) == device {
+                of_sources.iter().for_each(|more| flags.add(more));
+            }
+            let language = Some(language.to_owned());
+            self.steps.insert(Step {
+                owner: owner.to_owned(),
+                language,
+                flags,
+            });
+        }
+    }
+}
+
+/// The rule of a `build` statement, which follows the first colon that is not escaped.
+fn rule_of(statement: &str) -> Option<&str> {
+    let mut colons = statement.match_indices(": ");
+    let (at, _) = colons.find(|(at, _)| !statement[..*at].ends_with('$'))?;
+    statement[at + 2..].split(' ').next()
+}
+
+fn ninja_step(rule: &str, variables: &[(&str, &str)]) -> Option<Step> {
+    let language = rule
+        .split_once("_COMPILER__")
+        .map(|(language, _)| language.to_owned());
+    if language.is_none() && !rule.contains("_LINKER__") || rule.contains("_STATIC_LIBRARY_") {
+        return None;
+    }
+    let mut step = Step {
+        owner: String::new(),
+        language,
+        flags: DeviceFlags::default(),
+    };
+    for (name, value) in variables {
+        match *name {
+            "OBJECT_DIR" => step.owner = owner_of(&unescape(value)),
+            _ => step.flags.add(&unescape(value)),
+        }
+    }
+    Some(step)
+}
+
+/// The compiler in a rule's command, which stands between any launcher and `$DEFINES`.
+fn compiler_in(command: &str) -> Option<PathBuf> {
+    let start = command.split_once(" $DEFINES")?.0;
+    let start = unescape(start.rsplit('}').next()?);
+    let mut words = shlex::Shlex::new(&start).take_while(|word| !word.starts_with('-'));
+    words.by_ref().last().map(PathBuf::from)
+}
+
+fn unescape(text: &str) -> String {
+    text.replace("$ ", " ")
+        .replace("$:", ":")
+        .replace("$$", "$")
+}
+
+/// `saxpy` for `src/CMakeFiles/saxpy.dir`, with or without a configuration after it.
+fn owner_of(folder: &str) -> String {
+    let mut parts = folder.trim_matches('"').rsplit(['/', '\\']);
+    parts
+        .find_map(|part| part.strip_suffix(".dir"))
+        .unwrap_or(folder)
+        .to_owned()
+}
