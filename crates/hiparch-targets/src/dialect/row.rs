@@ -4,11 +4,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Version;
+use crate::{TargetId, Version};
 
 /// How one range of a consumer's versions takes GPU targets.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Dialect {
     /// The project, tool or packaging system. Letter case is free.
     pub consumer: String,
@@ -59,7 +59,7 @@ pub enum Numbering {
 
 /// One option or variable that carries a list.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Setting {
     /// How it is passed.
     pub via: Via,
@@ -74,9 +74,15 @@ pub struct Setting {
     /// Text before the list, inside the value.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub prefix: String,
-    /// Which list of the selection it carries.
+    /// Text before each target.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub item_prefix: String,
+    /// Which part of the selection it carries.
     #[serde(default)]
-    pub list: List,
+    pub list: Part,
+    /// What the user should know whenever it is passed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 fn semicolon() -> String {
@@ -101,16 +107,16 @@ pub enum Via {
     Repeated,
     /// A Nix function argument: `--arg NAME '[ "a" "b" ]'`.
     Nix,
-    /// A pip requirement with one extra per target, each behind the prefix: `NAME[a,b]`.
+    /// A pip requirement with one extra per target: `NAME[a,b]`.
     Extras,
-    /// An RPM macro: `--define 'NAME a;b'`.
+    /// An RPM macro: `--define 'NAME "a;b"'`.
     Rpm,
 }
 
 /// The part of a selection that a setting carries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum List {
+pub enum Part {
     /// The targets to build.
     #[default]
     Build,
@@ -126,7 +132,7 @@ pub enum List {
 
 /// The limits on what a consumer can express. The default is any list of AMD targets.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Accepts {
     /// The feature suffixes that it takes.
     pub features: Features,
@@ -138,12 +144,14 @@ pub struct Accepts {
     pub registry: bool,
     /// Whether it takes `amdgcnspirv`.
     pub spirv: bool,
-    /// If it takes NVIDIA targets, what it writes in place of `sm_`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub nvidia: Option<String>,
+    /// Whether it takes NVIDIA targets, as CMake's numbers.
+    pub nvidia: bool,
     /// The only target IDs that it takes. No limit if empty.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub only: Vec<String>,
+    pub only: Vec<TargetId>,
+    /// Processors that it does not take.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub except: Vec<String>,
     /// Its own names for targets.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub names: IndexMap<String, String>,
@@ -159,8 +167,6 @@ pub enum Features {
     /// `:sramecc` and `:xnack`.
     #[default]
     Any,
-    /// `:xnack` alone.
-    Xnack,
     /// Bare names only.
     None,
 }
@@ -170,9 +176,9 @@ impl Dialect {
     pub fn check(&self) -> Result<(), String> {
         let fault = |what: String| Err(format!("dialect `{}`: {what}", self.consumer));
         for name in self.names() {
-            if !is_word(name, "-_.") {
+            if !is_word(name, "-_.+/") {
                 return fault(format!(
-                    "the name `{name}` may hold only letters, digits, `-`, `_` and `.`"
+                    "the name `{name}` may hold only letters, digits and any of `-_.+/`"
                 ));
             }
         }
@@ -194,6 +200,10 @@ impl Dialect {
             if !valid {
                 return fault(format!("`{name}` cannot name an option or variable"));
             }
+            let expanded = matches!(setting.via, Via::CmakeSwitch | Via::Extras | Via::Rpm);
+            if expanded && setting.list == Part::Bundle {
+                return fault(format!("`{name}` cannot carry a bundle name as plain text"));
+            }
             if setting.separator.is_empty() {
                 return fault(format!("the separator of `{name}` is empty"));
             }
@@ -206,6 +216,16 @@ impl Dialect {
         std::iter::once(&self.consumer)
             .chain(&self.aliases)
             .map(String::as_str)
+    }
+
+    /// The range in words, such as `from 4.1 before 6.4`.
+    pub fn range(&self) -> String {
+        match (&self.since, &self.before) {
+            (None, None) => "any".into(),
+            (Some(since), None) => format!("from {since}"),
+            (None, Some(before)) => format!("before {before}"),
+            (Some(since), Some(before)) => format!("from {since} before {before}"),
+        }
     }
 
     /// Whether `version` is in this row's range.
@@ -221,10 +241,16 @@ fn is_word(text: &str, punctuation: &str) -> bool {
 }
 
 impl Setting {
+    /// Whether this is an entry of CMake's cache.
+    pub fn is_cmake(&self) -> bool {
+        matches!(self.via, Via::Cmake | Via::CmakeSwitch)
+    }
+
     /// Whether the value is target IDs and separators, with nothing around them.
     pub(super) fn is_plain_list(&self) -> bool {
         self.prefix.is_empty()
-            && self.list != List::Bundle
+            && self.item_prefix.is_empty()
+            && self.list != Part::Bundle
             && !matches!(self.via, Via::CmakeSwitch | Via::Nix | Via::Extras)
     }
 }

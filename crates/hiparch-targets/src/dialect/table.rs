@@ -1,60 +1,89 @@
 //! The built-in rows, joined with a user's.
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Dialect, Via};
+use super::Dialect;
 
 const BUILTIN: &str = include_str!("../../data/dialects.toml");
+const HEADER: &str = "[[dialect]]";
 
 #[derive(Deserialize)]
 struct Rows {
     dialect: Vec<Dialect>,
 }
 
-/// The built-in rows, with a user's rows added or in place of those that they overlap.
+/// The built-in rows and a user's, grouped by consumer with the oldest versions first.
+///
+/// A user's row takes its range away from the rows before it.
 pub fn merged(user_rows: &[Dialect]) -> Vec<Dialect> {
-    let rows: Rows = toml::from_str(BUILTIN).expect("the built-in dialects are tested");
-    rows.dialect.into_iter().chain(user_rows.to_vec()).collect()
-}
-
-/// An option or variable that some consumer reads a list of targets from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct KnownOption<'a> {
-    /// The variable or option, with its dashes.
-    pub name: &'a str,
-    /// How it is passed. One name can appear once for each way.
-    pub via: Via,
-    /// Every separator that one of its consumers takes, the usual one first.
-    /// Empty for an option that is repeated and takes no list.
-    pub separators: Vec<&'a str>,
-    /// The consumers that read it.
-    pub consumers: Vec<&'a str>,
-}
-
-/// Every option whose whole value is a list of targets, once per name and way of passing it.
-pub fn options(rows: &[Dialect]) -> Vec<KnownOption<'_>> {
-    let mut options = indexmap::IndexMap::new();
-    for row in rows {
-        for setting in row.settings.iter().filter(|s| s.is_plain_list()) {
-            let (name, via) = (setting.name.as_str(), setting.via);
-            let option = options.entry((name, via)).or_insert_with(|| KnownOption {
-                name,
-                via,
-                separators: Vec::new(),
-                consumers: Vec::new(),
-            });
-            let usual = (via != Via::Repeated).then_some(&setting.separator);
-            for separator in usual.into_iter().chain(&setting.also_separators) {
-                push_new(&mut option.separators, separator);
-            }
-            push_new(&mut option.consumers, &row.consumer);
+    let builtin: Rows = toml::from_str(BUILTIN).expect("the built-in dialects are tested");
+    let mut consumers: Vec<Vec<Dialect>> = Vec::new();
+    let mut index = IndexMap::new();
+    for mut row in builtin.dialect.into_iter().chain(user_rows.iter().cloned()) {
+        let at = *index.entry(key(&row.consumer)).or_insert(consumers.len());
+        for alias in &row.aliases {
+            index.entry(key(alias)).or_insert(at);
         }
+        let Some(rows) = consumers.get_mut(at) else {
+            consumers.push(vec![row]);
+            continue;
+        };
+        // The oldest row holds the aliases, and may be about to go.
+        let mut aliases = std::mem::take(&mut rows[0].aliases);
+        aliases.append(&mut row.aliases);
+        row.consumer.clone_from(&rows[0].consumer);
+        *rows = rows.iter().flat_map(|old| outside(old, &row)).collect();
+        rows.insert(rows.partition_point(|old| old.since < row.since), row);
+        rows[0].aliases = aliases;
     }
-    options.into_values().collect()
+    consumers.concat()
 }
 
-fn push_new<'a>(items: &mut Vec<&'a str>, item: &'a str) {
-    if !items.contains(&item) {
-        items.push(item);
+/// What is left of `old` below and above the range of `new`.
+fn outside(old: &Dialect, new: &Dialect) -> impl Iterator<Item = Dialect> + use<> {
+    let below = new
+        .since
+        .clone()
+        .filter(|since| old.since.as_ref() < Some(since));
+    let below = below.map(|since| Dialect {
+        before: old.before.clone().into_iter().chain([since]).min(),
+        ..old.clone()
+    });
+    let above = new
+        .before
+        .clone()
+        .filter(|end| old.before.as_ref().is_none_or(|own| end < own));
+    let above = above.map(|before| Dialect {
+        since: old.since.clone().max(Some(before)),
+        ..old.clone()
+    });
+    below.into_iter().chain(above)
+}
+
+/// One consumer's built-in rows. Parsing the whole table would take as long as the rest of a run.
+pub(super) fn builtin_rows(consumer: &str) -> Vec<Dialect> {
+    let line = format!("consumer = {:?}", consumer.to_lowercase());
+    let blocks = BUILTIN.split(HEADER).map(str::trim_start);
+    let wanted = blocks.filter(|block| block.starts_with(&line));
+    wanted
+        .map(|block| toml::from_str(block).expect("the built-in dialects are tested"))
+        .collect()
+}
+
+/// Packaging systems disagree on letter case, and on `_` or `-`.
+pub(super) fn key(name: &str) -> String {
+    name.to_lowercase().replace('_', "-")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_cut_reads_the_same_rows_as_the_whole_table() {
+        for rows in merged(&[]).chunk_by(|a, b| a.consumer == b.consumer) {
+            assert_eq!(builtin_rows(&rows[0].consumer), rows);
+        }
     }
 }

@@ -1,11 +1,80 @@
 //! `hiparch matrix`.
 
+use anyhow::{Result, ensure};
+use hiparch_targets::matrix::{Matrix, Split, Stage};
+
 use super::Answer;
+use crate::args::SelectionArgs;
 use crate::context::Context;
+use crate::output::{self, matrix::Format};
+
+pub type Report = Matrix;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// What each job builds
+    #[arg(long, default_value = "family", ignore_case = true)]
+    by: By,
+    /// Keep only the jobs of one stage
+    #[arg(long, ignore_case = true)]
+    stage: Option<Only>,
+    /// The system to write the jobs for
+    #[arg(long, default_value = "text", ignore_case = true)]
+    format: Format,
+    /// Print the jobs as JSON
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// What each GitLab or Slurm job runs
+    #[arg(last = true)]
+    command: Vec<String>,
+}
 
-pub fn run(_: Args, _: &Context) -> anyhow::Result<Answer> {
-    anyhow::bail!("`matrix` is not built yet")
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum By {
+    /// One NAME; `all` is split into one family for each generation
+    Family,
+    /// One target
+    Target,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Only {
+    /// The job that has a dist list and builds for no GPU
+    Generic,
+    /// The jobs that build for GPUs
+    Arch,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Answer> {
+    ensure!(
+        args.command.is_empty() || matches!(args.format, Format::Gitlab | Format::Slurm),
+        "only --format gitlab and --format slurm take a command after `--`"
+    );
+    // Each job names its own bundle, so several families need no name for the whole.
+    let mut request = context.request(&args.selection);
+    let given = request.bundle_name.replace("unused".into());
+    let mut selection = context.run_request(&request)?;
+    selection.bundle = given.filter(|name| !name.is_empty());
+
+    let split = match args.by {
+        By::Family => Split::Family,
+        By::Target => Split::Target,
+    };
+    let mut report: Report = Matrix::new(&context.catalog, &selection, split)?;
+    report.jobs.retain(|job| match args.stage {
+        None => true,
+        Some(Only::Generic) => job.stage == Stage::Generic,
+        Some(Only::Arch) => job.stage == Stage::Arch,
+    });
+    if args.json {
+        output::json(&report)?;
+    } else if report.jobs.is_empty() && args.format != Format::Text {
+        output::error("there is no job, and CI systems refuse an empty matrix");
+        return Ok(Answer::No);
+    } else {
+        output::matrix::print(&report.jobs, args.format, &args.command)?;
+    }
+    Ok(Answer::Yes)
 }

@@ -1,1 +1,37 @@
-//! Output of `dialects`.
+//! The table of dialects.
+
+use anyhow::Result;
+use hiparch_targets::dialect::{Dialect, Numbering, Setting, Via};
+use hiparch_targets::join;
+
+/// One line for each run of versions that take the same options.
+pub fn list(dialects: &[Dialect]) -> Result<()> {
+    let alike = |a: &Dialect, b: &Dialect| {
+        a.consumer == b.consumer && a.settings == b.settings && a.before == b.since
+    };
+    let rows = dialects.chunk_by(alike).map(|run| {
+        let whole = Dialect {
+            before: run[run.len() - 1].before.clone(),
+            ..run[0].clone()
+        };
+        let whose = match whole.numbering {
+            Numbering::Rocm if whole.since.is_some() || whole.before.is_some() => "ROCm ",
+            _ => "",
+        };
+        let options = match whole.settings.as_slice() {
+            [] => "(no option works)".into(),
+            settings => join(settings.iter().map(shape), " "),
+        };
+        vec![
+            whole.consumer.clone(),
+            format!("{whose}{}", whole.range()),
+            options,
+        ]
+    });
+    super::print(super::table(&["Consumer", "Versions", "Passes"], rows))
+}
+
+fn shape(setting: &Setting) -> String {
+    let marker = if setting.via == Via::Env { "env " } else { "" };
+    format!("{marker}{}", setting.example())
+}

@@ -1,0 +1,170 @@
+//! Whether a consumer can express a list of targets.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{Consumer, DialectError, Features, Numbering};
+use crate::{Processor, TargetId, Vendor, Version, join};
+
+const ROCM_WITH_FEATURES: [u32; 2] = [4, 1];
+const ROCM_WITH_SPIRV: [u32; 2] = [6, 4];
+/// The first ROCm release on each LLVM major, for processors that name no release themselves.
+const ROCM_BY_LLVM: [(u32, [u32; 2]); 5] = [
+    (19, [6, 4]),
+    (20, [7, 0]),
+    (22, [7, 2]),
+    (23, [7, 14]),
+    (24, [10, 1]),
+];
+
+impl Consumer<'_> {
+    /// Refuses what the consumer cannot take, with every target's reason.
+    pub(super) fn check(&self, targets: &[TargetId]) -> Result<(), DialectError> {
+        let mut refused: IndexMap<String, Vec<&TargetId>> = IndexMap::new();
+        for target in targets {
+            if let Some(reason) = self.objection(target) {
+                refused.entry(reason).or_default().push(target);
+            }
+        }
+        if !refused.is_empty() {
+            let each = refused
+                .iter()
+                .map(|(why, targets)| format!("{}: {why}", join(targets, ", ")));
+            return Err(self.refuse(format!("cannot take {}", join(each, "; nor "))));
+        }
+        if self.dialect.accepts.single && targets.len() > 1 {
+            return Err(self.refuse(format!(
+                "builds for one target at a time, and the selection has {}; build once for each (`hiparch matrix --by target`)",
+                join(targets, ", ")
+            )));
+        }
+        let on_nvidia: IndexSet<_> = targets
+            .iter()
+            .map(|id| id.vendor() == Vendor::Nvidia)
+            .collect();
+        if on_nvidia.len() > 1 {
+            return Err(self.refuse("cannot build for AMD and NVIDIA at once"));
+        }
+        Ok(())
+    }
+
+    /// Doubts that are no refusal, since distributions pair a release with other compilers.
+    pub(super) fn doubts(&self, targets: &[TargetId]) -> impl Iterator<Item = String> {
+        targets.iter().filter_map(move |target| {
+            let facts = self.catalog.processor(&target.processor)?;
+            let doubt = self.unknown_to_rocm(facts)?;
+            Some(format!(
+                "{} {doubt}, so {self} needs another compiler for it",
+                facts.name
+            ))
+        })
+    }
+
+    pub(super) fn takes_features(&self) -> bool {
+        self.dialect.accepts.features == Features::Any && !self.before_rocm(ROCM_WITH_FEATURES)
+    }
+
+    fn objection(&self, target: &TargetId) -> Option<String> {
+        let accepts = &self.dialect.accepts;
+        let facts = self.catalog.processor(&target.processor);
+        let generic = facts.filter(|facts| facts.is_generic());
+        let reason = match target.vendor() {
+            Vendor::Nvidia if !accepts.nvidia => "this option is for AMD targets",
+            Vendor::Spirv if !accepts.spirv || self.before_rocm(ROCM_WITH_SPIRV) => {
+                "it is not known to build SPIR-V"
+            }
+            _ if *target != target.without_features() && !self.takes_features() => {
+                "it takes no feature suffix"
+            }
+            _ if generic.is_some() && accepts.no_generic => "it takes no generic target",
+            _ => {
+                return self
+                    .unlisted(target)
+                    .or_else(|| self.unknown_to_llvm(facts?))
+                    .or_else(|| {
+                        Some(format!(
+                            "that generic target {}",
+                            self.unknown_to_rocm(generic?)?
+                        ))
+                    });
+            }
+        };
+        Some(reason.into())
+    }
+
+    fn unlisted(&self, target: &TargetId) -> Option<String> {
+        let accepts = &self.dialect.accepts;
+        let limit = if accepts.except.contains(&target.processor) {
+            format!("it does not build {}", accepts.except.join(", "))
+        } else if accepts.registry
+            && self
+                .catalog
+                .entry(target)
+                .is_none_or(|row| row.name != *target)
+        {
+            "it takes only the registry's targets (`hiparch list targets`)".to_owned()
+        } else if accepts.only.is_empty() || accepts.only.contains(target) {
+            return None;
+        } else {
+            let bare = accepts.only.contains(&target.without_features());
+            let kin = accepts
+                .only
+                .iter()
+                .filter(|id| !bare || id.processor == target.processor);
+            let scope = if bare { "for that processor " } else { "" };
+            format!("{scope}it takes only {}", join(kin, ", "))
+        };
+        Some(match &accepts.otherwise {
+            Some(otherwise) => format!("{otherwise} ({limit})"),
+            None => limit,
+        })
+    }
+
+    fn unknown_to_llvm(&self, facts: &Processor) -> Option<String> {
+        if self.dialect.numbering != Numbering::Llvm {
+            return None;
+        }
+        let major = self
+            .version
+            .as_ref()
+            .map_or(u32::MAX, |version| version.part(0));
+        let too_old = facts.llvm_first.filter(|&first| major < first);
+        let retired = facts.llvm_last.filter(|&last| major > last);
+        too_old
+            .map(|first| format!("that needs LLVM {first} or later"))
+            .or(retired.map(|last| format!("that was retired after LLVM {last}")))
+    }
+
+    fn unknown_to_rocm(&self, facts: &Processor) -> Option<String> {
+        if self.dialect.numbering != Numbering::Rocm {
+            return None;
+        }
+        let first = facts
+            .rocm_first
+            .clone()
+            .or_else(|| rocm_with(facts.llvm_first?));
+        let too_old = first.filter(|first| self.is_before(first));
+        // AMD's compiler runs ahead of its number: it lost what upstream lost one major later.
+        let retired = facts
+            .llvm_last
+            .and_then(rocm_with)
+            .filter(|gone| !self.is_before(gone));
+        too_old
+            .map(|first| format!("is first known in ROCm {first}"))
+            .or(retired.map(|gone| format!("is gone from ROCm {gone} on")))
+    }
+
+    fn before_rocm(&self, release: [u32; 2]) -> bool {
+        self.dialect.numbering == Numbering::Rocm && self.is_before(&Version::new(release))
+    }
+
+    fn is_before(&self, release: &Version) -> bool {
+        self.version
+            .as_ref()
+            .is_some_and(|version| version < release)
+    }
+}
+
+fn rocm_with(llvm: u32) -> Option<Version> {
+    let found = ROCM_BY_LLVM.iter().find(|(major, _)| *major >= llvm);
+    found.map(|(_, release)| Version::new(*release))
+}

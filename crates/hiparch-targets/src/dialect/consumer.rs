@@ -1,0 +1,91 @@
+//! Finds the row for a consumer and version.
+
+use std::fmt;
+
+use super::table::{builtin_rows, key};
+use super::{Dialect, DialectError, Numbering};
+use crate::{Catalog, Suggestions, Version, join};
+
+/// A project, tool or packaging system at one version.
+#[derive(Clone, Debug)]
+pub struct Consumer<'a> {
+    pub(super) catalog: &'a Catalog,
+    /// The row that applies.
+    pub dialect: Dialect,
+    /// The version asked for. `None` is the newest known.
+    pub version: Option<Version>,
+}
+
+impl<'a> Consumer<'a> {
+    /// The consumer with this name or alias, at `version` or else the newest known.
+    pub fn find(
+        catalog: &'a Catalog,
+        name: &str,
+        version: Option<Version>,
+    ) -> Result<Self, DialectError> {
+        let rows = rows(catalog, name)?;
+        let covers = |row: &&Dialect| version.as_ref().is_none_or(|version| row.covers(version));
+        match rows.iter().rfind(covers).cloned() {
+            Some(dialect) => Ok(Self {
+                catalog,
+                dialect,
+                version,
+            }),
+            None => Err(DialectError::Range {
+                consumer: rows[0].consumer.clone(),
+                version: version.expect("without a version every row matches"),
+                known: known(&rows),
+            }),
+        }
+    }
+
+    pub(super) fn refuse(&self, why: impl Into<String>) -> DialectError {
+        DialectError::Refused {
+            consumer: self.to_string(),
+            why: why.into(),
+        }
+    }
+}
+
+impl fmt::Display for Consumer<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.dialect.consumer)?;
+        self.version
+            .iter()
+            .try_for_each(|version| write!(f, " {version}"))
+    }
+}
+
+/// Every row of one consumer, the oldest first. Never empty.
+fn rows(catalog: &Catalog, name: &str) -> Result<Vec<Dialect>, DialectError> {
+    if catalog.user_dialects().is_empty() {
+        let rows = builtin_rows(name);
+        if !rows.is_empty() {
+            return Ok(rows);
+        }
+    }
+    let (all, wanted) = (catalog.dialects(), key(name));
+    let mut consumers = all.chunk_by(|a, b| a.consumer == b.consumer);
+    let found = consumers.find(|rows| rows[0].names().any(|name| key(name) == wanted));
+    found.map(<[Dialect]>::to_vec).ok_or_else(|| {
+        let known = all.iter().flat_map(Dialect::names);
+        DialectError::Consumer(name.into(), Suggestions::new(name, known))
+    })
+}
+
+fn known(rows: &[Dialect]) -> String {
+    let spans = rows.chunk_by(|a, b| a.before == b.since).map(|run| {
+        let before = run[run.len() - 1].before.clone();
+        Dialect {
+            before,
+            ..run[0].clone()
+        }
+        .range()
+    });
+    let whose = match rows[0].numbering {
+        Numbering::Own => "versions",
+        Numbering::Rocm => "ROCm releases",
+        Numbering::Llvm => "LLVM releases",
+    };
+    format!("its rows cover the {whose} {}", join(spans, " and "))
+}

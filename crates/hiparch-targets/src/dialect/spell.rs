@@ -1,0 +1,281 @@
+//! Writes a selection in a consumer's dialect.
+
+use indexmap::{IndexMap, IndexSet};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Consumer, DialectError, Numbering, Part, Setting, Via};
+use crate::{Feature, Processor, Selection, TargetId, Version, check_clashes, join};
+
+/// HIP's package writes these once and prefers them to whatever comes later.
+const HIP_CACHE: [&str; 2] = ["GPU_TARGETS", "GPU_BUILD_TARGETS"];
+/// HIP's package fills an unset `GPU_TARGETS` from this.
+const HIP_SEED: &str = "AMDGPU_TARGETS";
+
+/// What is asked for beside the selection.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Extra {
+    /// Build these processors with SRAM ECC on.
+    pub sram_ecc: Vec<TargetId>,
+    /// Clear the cache entries that an earlier configure would leave in force.
+    pub reconfigure: bool,
+}
+
+/// What to pass to a consumer.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Spelling {
+    /// The consumer's name.
+    pub consumer: String,
+    /// The version asked for. Null stands for the newest known.
+    pub version: Option<Version>,
+    /// Words for the command line, unquoted.
+    pub args: Vec<String>,
+    /// Environment variables to set.
+    pub env: IndexMap<String, String>,
+    /// The CMake cache entries that `args` sets.
+    pub cache: IndexMap<String, String>,
+    /// What the user should know.
+    pub notes: Vec<String>,
+    /// Where the rule was read.
+    pub source: String,
+}
+
+impl Consumer<'_> {
+    /// The arguments and environment that make this consumer build exactly `selection`.
+    pub fn spell(&self, selection: &Selection, extra: &Extra) -> Result<Spelling, DialectError> {
+        let dialect = &self.dialect;
+        let mut spelling = Spelling {
+            consumer: dialect.consumer.clone(),
+            version: self.version.clone(),
+            source: dialect.source.clone(),
+            ..Spelling::default()
+        };
+        if dialect.settings.is_empty() && !selection.build.is_empty() {
+            let why = dialect.note.as_deref().unwrap_or_default();
+            return Err(self.refuse(format!("has no option that selects targets: {why}")));
+        }
+        let build = self.with_sram_ecc(&selection.build, &extra.sram_ecc, &mut spelling.notes)?;
+        let mut omitted = Vec::new();
+        for setting in &dialect.settings {
+            let items = match setting.list {
+                Part::Build => self.items(&build)?,
+                Part::Dist => self.items(&selection.dist)?,
+                Part::Test if self.is_whole_registry(&selection.test) => Vec::new(),
+                Part::Test => self.items(&selection.test)?,
+                Part::SramEcc => self.items(&extra.sram_ecc)?,
+                Part::Bundle => Vec::from_iter(bundle(selection, &mut spelling.notes)),
+            };
+            if items.is_empty() {
+                omitted.push(setting);
+            } else {
+                spelling.add(setting, &items);
+            }
+        }
+        self.finish(&build, &mut spelling);
+        if extra.reconfigure {
+            spelling
+                .args
+                .splice(0..0, self.clear(&omitted, build.is_empty())?);
+        }
+        Ok(spelling)
+    }
+
+    /// Adds what the targets need beside their names, and what the user should know.
+    fn finish(&self, build: &[TargetId], spelling: &mut Spelling) {
+        let dialect = &self.dialect;
+        if build.is_empty() {
+            if !dialect
+                .settings
+                .iter()
+                .any(|setting| setting.list == Part::Dist)
+            {
+                spelling.notes.push(format!(
+                    "no target is passed, so {self} will use its own default"
+                ));
+            }
+            return;
+        }
+        spelling.notes.extend(dialect.note.clone());
+        spelling.notes.extend(self.doubts(build));
+        let mut facts = build
+            .iter()
+            .filter_map(|target| self.catalog.processor(&target.processor));
+        if facts.any(Processor::is_generic) {
+            spelling.args.extend_from_slice(&dialect.generic_args);
+            if dialect.numbering == Numbering::Own {
+                spelling.notes.push(
+                    "generic targets need ROCm 6.4 or later; upstream clang 19 also needs -mcode-object-version=6".into(),
+                );
+            }
+        }
+    }
+
+    /// The build list with `:sramecc+` where it is wanted and the consumer has no option for that.
+    fn with_sram_ecc(
+        &self,
+        build: &[TargetId],
+        wanted: &[TargetId],
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<TargetId>, DialectError> {
+        let has_option = self
+            .dialect
+            .settings
+            .iter()
+            .any(|setting| setting.list == Part::SramEcc);
+        let mut build = build.to_vec();
+        for TargetId { processor, .. } in wanted {
+            if !has_option && !self.takes_features() {
+                return Err(
+                    self.refuse("has neither an option for SRAM ECC nor the suffix :sramecc+")
+                );
+            }
+            if self
+                .catalog
+                .processor(processor)
+                .is_some_and(|facts| !facts.takes(Feature::Sramecc))
+            {
+                return Err(self.refuse(format!(
+                    "cannot build {processor} with SRAM ECC: it has no sramecc setting"
+                )));
+            }
+            let mut built = build
+                .iter_mut()
+                .filter(|target| target.processor == *processor)
+                .peekable();
+            if built.peek().is_none() {
+                notes.push(format!(
+                    "SRAM ECC is asked for {processor}, which is not among the targets passed"
+                ));
+            }
+            for target in built.filter(|_| !has_option) {
+                if target.sramecc == Some(false) {
+                    return Err(self.refuse(format!(
+                        "cannot build {target} with SRAM ECC: the ID turns it off"
+                    )));
+                }
+                target.sramecc = Some(true);
+            }
+        }
+        check_clashes(&build).map_err(Box::new)?;
+        Ok(build)
+    }
+
+    fn items(&self, targets: &[TargetId]) -> Result<Vec<String>, DialectError> {
+        self.check(targets)?;
+        let names = &self.dialect.accepts.names;
+        let spelled = targets.iter().map(TargetId::cmake_architecture);
+        Ok(spelled
+            .map(|id| names.get(&id).cloned().unwrap_or(id))
+            .collect())
+    }
+
+    /// That is the default test list, which is better left to the consumer's own registry.
+    fn is_whole_registry(&self, targets: &[TargetId]) -> bool {
+        self.catalog.entries().map(|entry| &entry.name).eq(targets)
+    }
+
+    /// The `-U` options for every entry that could outlive this configure.
+    fn clear(&self, omitted: &[&Setting], no_target: bool) -> Result<Vec<String>, DialectError> {
+        if !self.dialect.settings.iter().any(Setting::is_cmake) {
+            return Err(self.refuse(
+                "takes no CMake options, so there is no cache entry to clear; remove its build folder instead",
+            ));
+        }
+        let own = self.dialect.stale.iter().map(String::as_str);
+        let omitted = omitted.iter().filter(|setting| setting.via == Via::Cmake);
+        let names: IndexSet<_> = (HIP_CACHE.into_iter())
+            .chain(no_target.then_some(HIP_SEED))
+            .chain(own)
+            .chain(omitted.map(|setting| setting.name.as_str()))
+            .collect();
+        Ok(names.iter().map(|name| format!("-U{name}")).collect())
+    }
+}
+
+/// A consumer that takes a bundle name needs one, even where a selection does not.
+fn bundle(selection: &Selection, notes: &mut Vec<String>) -> Option<String> {
+    if selection.bundle.is_some() || selection.build.is_empty() {
+        return selection.bundle.clone();
+    }
+    let name = match selection.origins.len() {
+        0 | 1 => join(&selection.build, "-"),
+        _ => join(selection.origins.keys(), "-"),
+    };
+    notes.push(format!(
+        "the bundle is named {name}; choose another name with --bundle-name"
+    ));
+    Some(name)
+}
+
+impl Setting {
+    /// How it looks with the targets `a` and `b`, unquoted.
+    pub fn example(&self) -> String {
+        let items: &[&str] = match (self.list, self.via) {
+            (Part::Bundle, _) => &["name"],
+            (_, Via::CmakeSwitch) => &["a"],
+            _ => &["a", "b"],
+        };
+        let mut spelling = Spelling::default();
+        spelling.add(self, items);
+        let env = spelling
+            .env
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"));
+        join(env.chain(spelling.args), " ")
+    }
+}
+
+impl Spelling {
+    fn add(&mut self, setting: &Setting, items: &[impl std::fmt::Display]) {
+        let Setting {
+            name,
+            prefix,
+            item_prefix,
+            separator,
+            ..
+        } = setting;
+        let items = items.iter().map(|item| format!("{item_prefix}{item}"));
+        let value = format!("{prefix}{}", join(items.clone(), separator));
+        match setting.via {
+            Via::Cmake => self.define(name.clone(), value),
+            Via::CmakeSwitch => {
+                items.for_each(|item| {
+                    self.define(format!("{name}{}", item.to_uppercase()), "ON".into())
+                });
+            }
+            Via::Env => drop(self.env.insert(name.clone(), value)),
+            Via::Word => self.args.push(format!("{name}={value}")),
+            Via::Words => self.args.extend([name.clone(), value]),
+            Via::Repeated => self
+                .args
+                .extend(items.map(|item| format!("{name}={prefix}{item}"))),
+            Via::Nix => {
+                let list = format!("[ {} ]", join(items.map(|item| nix_string(&item)), " "));
+                self.args.extend(["--arg".into(), name.clone(), list]);
+            }
+            Via::Extras => self.args.push(format!("{name}[{value}]")),
+            // Specs expand the macro unquoted in a shell, so the quotes are part of its value.
+            Via::Rpm => self
+                .args
+                .extend(["--define".into(), format!("{name} \"{value}\"")]),
+        }
+        self.notes.extend(setting.note.clone());
+    }
+
+    fn define(&mut self, name: String, value: String) {
+        // CMake trims blanks from the end of a value, then strips one pair of single quotes.
+        let altered =
+            value.ends_with([' ', '\t', '\r']) || value.starts_with('\'') && value.ends_with('\'');
+        let quote = if altered { "'" } else { "" };
+        self.args.push(format!("-D{name}={quote}{value}{quote}"));
+        self.cache.insert(name, value);
+    }
+}
+
+fn nix_string(text: &str) -> String {
+    let escaped = text
+        .replace('\\', r"\\")
+        .replace('"', "\\\"")
+        .replace("${", r"\${");
+    format!("\"{escaped}\"")
+}
