@@ -40,6 +40,8 @@ target_link_options(callee INTERFACE -fgpu-rdc)
 
 add_executable(app main.cpp)
 target_link_libraries(app PRIVATE kernels host_only callee)
+set(HOST_SIDE 0 CACHE STRING "1 if the C++ compiler makes device code of every source")
+target_compile_definitions(app PRIVATE HOST_SIDE=${HOST_SIDE})
 
 install(TARGETS gpu kernels host_only callee EXPORT exported)
 install(EXPORT exported DESTINATION lib/cmake/exported)

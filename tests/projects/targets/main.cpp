@@ -9,7 +9,7 @@ __global__ void across_files(int* out) { *out = twice(21); }
 
 int main() {
   expect("C source", from_c(), 5);
-  expect("source in a host target", host_side(), 0);
+  expect("source in a host target", host_side(), HOST_SIDE);
   expect("source in a device target", device_side(), 1);
   expect("flags", sum_of_flags(), 110);
   expect("relocatable code", run_kernel<across_files>(), 42);

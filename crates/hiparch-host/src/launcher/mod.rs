@@ -1,1 +1,247 @@
-//! Placeholder.
+//! Sends a build's HIP sources to the compiler that can take them.
+//!
+//! Build files speak clang's dialect on every platform: `-x hip` marks device code and
+//! `--offload-arch` names its targets. A [`Launcher`] turns such a command, whichever C++ compiler
+//! it names, into the commands that the platform's own compiler needs. It leaves all others alone.
+
+mod arguments;
+mod clang;
+mod link;
+mod nvcc;
+mod plan;
+mod response;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use arguments::{Arguments, Flag, Input, Language};
+pub use arguments::{STAMP_FLAG, TARGETS_FLAG};
+pub use nvcc::target as nvidia_target;
+pub use plan::{Plan, Step};
+
+/// How device code is compiled.
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Backend {
+    /// A clang that knows HIP: AMD's platform and SPIR-V.
+    Clang,
+    /// NVIDIA's compiler.
+    Nvcc,
+    /// Kernels are ordinary C++.
+    Host,
+}
+
+/// What one build folder knows of its toolchain. It is saved at configure time, so that a compile
+/// costs no discovery.
+#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
+pub struct Launcher {
+    /// The kind of `device_compiler`.
+    pub backend: Backend,
+    /// Compiles device sources.
+    pub device_compiler: String,
+    /// Links, and compiles what holds no device code, where the command names only a driver.
+    pub host_compiler: String,
+    /// What `device_compiler` needs to find and compile HIP.
+    pub compile_flags: Vec<String>,
+    /// What a program needs to link the runtime.
+    pub link_flags: Vec<String>,
+    /// What linking relocatable device code needs as well.
+    pub device_link_flags: Vec<String>,
+    /// The targets of a command that names none.
+    pub targets: Vec<String>,
+    /// Whether code is built for particular GPUs, as it is not on SPIR-V or the CPU.
+    pub needs_targets: bool,
+    /// The C++ standard of a command that names none. Build systems leave `-std` out when the C++
+    /// compiler's default will do, and the device compiler's default may be older.
+    pub standard: u32,
+}
+
+/// One compile or link, as the build system wrote it.
+#[derive(Clone, Copy, Debug)]
+pub struct Invocation<'a> {
+    /// Programs that stand before the compiler, such as ccache.
+    pub wrappers: &'a [String],
+    /// The C++ compiler, or `None` where the command stands for `hipcc`: then every C++ source is
+    /// device code, and links get the runtime.
+    pub compiler: Option<&'a str>,
+    /// The compiler's arguments.
+    pub arguments: &'a [String],
+    /// A folder for intermediate files.
+    pub scratch: &'a Path,
+}
+
+/// Why a command could not be launched.
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    /// Compiling would have used the compiler's default GPU.
+    #[error("no GPU targets for this device code; configure with -DGPU_TARGETS=<names>")]
+    NoTargets,
+    /// Response files include one another without end.
+    #[error("response file {0} is nested more than {max} deep", max = response::MAX_DEPTH)]
+    Nested(String),
+    /// A file could not be read or written.
+    #[error("{}: {source}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// The cause.
+        source: io::Error,
+    },
+    /// A program could not be started.
+    #[error("cannot run {program}: {source}")]
+    Start {
+        /// The program.
+        program: String,
+        /// The cause.
+        source: io::Error,
+    },
+}
+
+impl Launcher {
+    /// The commands to run instead of `invocation`, or `None` if it has nothing to do with HIP.
+    pub fn plan(&self, invocation: Invocation) -> Result<Option<Plan>, LaunchError> {
+        let words = without_runs(response::expand(invocation.arguments)?, &self.compile_flags);
+        let is_driver = invocation.compiler.is_none();
+        let mut arguments = Arguments::parse(words, is_driver, self.backend == Backend::Nvcc);
+        if !is_driver && !arguments.concerns_hip() {
+            return Ok(None);
+        }
+
+        let mut plan = Plan::default();
+        arguments.targets = self.targets_of(&arguments, &mut plan.warnings);
+        if arguments.inputs().next().is_none() {
+            // A question such as --version.
+            let step = self.host_step(invocation, &arguments);
+            plan.steps
+                .push(step.with(invocation.arguments.iter().cloned()));
+            return Ok(Some(plan));
+        }
+
+        let mut objects = Vec::new();
+        for (index, source) in arguments.sources().enumerate() {
+            let object = (arguments.links)
+                .then(|| arguments.scratch_file(invocation.scratch, &format!("{index}.o")));
+            let step = self.compile(invocation, &arguments, source)?;
+            plan.steps.push(match (&object, &arguments.output) {
+                (Some(object), _) => step.with(["-c", "-o", object]),
+                (None, Some(output)) => step.with(["-o", output]),
+                (None, None) => step,
+            });
+            objects.extend(object);
+        }
+        if arguments.links {
+            plan.steps
+                .extend(self.link(invocation, &arguments, &objects)?);
+        }
+        Ok(Some(plan))
+    }
+
+    /// The targets that the command names, or else the configured ones.
+    fn targets_of(&self, arguments: &Arguments, warnings: &mut Vec<String>) -> Vec<String> {
+        let mut targets = Vec::new();
+        for named in &arguments.targets {
+            let target = match self.backend {
+                Backend::Nvcc => nvcc::target(named),
+                _ => self.needs_targets.then(|| named.clone()),
+            };
+            match target {
+                Some(target) if !targets.contains(&target) => targets.push(target),
+                Some(_) => {}
+                None => warnings.push(format!(
+                    "{named} is left out: this platform has no such GPU"
+                )),
+            }
+        }
+        if targets.is_empty() {
+            targets.clone_from(&self.targets);
+        }
+        targets
+    }
+
+    fn compile(
+        &self,
+        invocation: Invocation,
+        arguments: &Arguments,
+        source: &Input,
+    ) -> Result<Step, LaunchError> {
+        let flags = || arguments.flags().filter(|flag| !flag.is_for_linker());
+        if source.language != Language::Hip {
+            let step = self.host_step(invocation, arguments);
+            let step = step.with_flags(flags().filter(|flag| !flag.is_for_device()));
+            return Ok(step.with(source.language.flags()).with([&source.path]));
+        }
+
+        let host_only = arguments.has("--cuda-host-only") || arguments.has("--offload-host-only");
+        if !host_only {
+            self.require_targets(arguments)?;
+        }
+        let mut flags: Vec<Flag> = flags()
+            .filter(|flag| !flag.is_precompiled())
+            .cloned()
+            .collect();
+        if !flags.iter().any(Flag::is_standard) {
+            flags.insert(0, Flag::new(format!("-std=gnu++{}", self.standard)));
+        }
+        let step = Step::new(invocation.wrappers, &self.device_compiler);
+        let step = match self.backend {
+            Backend::Clang => {
+                let swapped = invocation.compiler != Some(&self.device_compiler);
+                clang::compile(step, self, &flags, &arguments.targets, swapped)
+            }
+            Backend::Nvcc if !host_only => nvcc::compile(step, self, &flags, arguments),
+            Backend::Nvcc | Backend::Host => self.compile_for_host(invocation, &flags, host_only),
+        };
+        Ok(step.with([&source.path]))
+    }
+
+    /// Compiles a HIP source as plain C++.
+    fn compile_for_host(&self, invocation: Invocation, flags: &[Flag], host_only: bool) -> Step {
+        let compiler = invocation.compiler.unwrap_or(&self.host_compiler);
+        let own = Flag::parse_all(&self.compile_flags);
+        let portable = |flag: &&Flag| !flag.is_for_device() && !nvcc::owns(flag);
+        // HIP-CPU's headers are C++17.
+        let too_old = |flag: &&Flag| {
+            ["98", "03", "11", "14"]
+                .iter()
+                .any(|year| flag.is_standard() && flag.name.ends_with(year))
+        };
+        Step::new(invocation.wrappers, compiler)
+            .with_flags(own.iter().chain(flags).filter(portable))
+            .with(flags.iter().find(too_old).map(|_| "-std=gnu++17"))
+            // CMake tests a HIP compiler by looking for this macro in a host-only compile.
+            .with(host_only.then_some("-D__HIP__"))
+            .with(["-x", "c++"])
+    }
+
+    /// The start of a command that compiles no device code.
+    fn host_step(&self, invocation: Invocation, arguments: &Arguments) -> Step {
+        let compiler = match (invocation.compiler, self.backend) {
+            (_, Backend::Clang) if arguments.links && arguments.relocatable => {
+                &self.device_compiler
+            }
+            (Some(compiler), _) => compiler,
+            (None, Backend::Clang) => &self.device_compiler,
+            (None, _) => &self.host_compiler,
+        };
+        Step::new(invocation.wrappers, compiler)
+    }
+
+    fn require_targets(&self, arguments: &Arguments) -> Result<(), LaunchError> {
+        if self.needs_targets && arguments.targets.is_empty() {
+            return Err(LaunchError::NoTargets);
+        }
+        Ok(())
+    }
+}
+
+/// Removes each occurrence of `run`. Build files show the toolchain's flags for the sake of clangd;
+/// a command gets them exactly once, whether it showed them twice or never.
+fn without_runs(mut words: Vec<String>, run: &[String]) -> Vec<String> {
+    while !run.is_empty()
+        && let Some(start) = words.windows(run.len()).position(|window| window == run)
+    {
+        words.drain(start..start + run.len());
+    }
+    words
+}

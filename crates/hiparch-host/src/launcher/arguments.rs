@@ -1,0 +1,317 @@
+//! A compiler's command line, sorted into what the launcher acts on.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{self, Path};
+
+/// Starts a definition whose value changes with the toolchain, so that build tools recompile.
+pub const STAMP_FLAG: &str = "-DHIPARCH_TOOLCHAIN=";
+
+/// Starts a link's list of targets. It is a definition, which every compiler ignores when it links.
+pub const TARGETS_FLAG: &str = "-DHIPARCH_TARGETS=";
+
+const TARGET_OPTIONS: &[&str] = &[
+    "--offload-arch=",
+    "--cuda-gpu-arch=",
+    "--amdgpu-target=",
+    TARGETS_FLAG,
+];
+
+/// Options of GCC, clang and nvcc whose value is the next word.
+#[rustfmt::skip]
+const TAKE_A_VALUE: &[&str] = &[
+    "-o", "-x", "-D", "-U", "-I", "-L", "-l", "-B", "-F", "-T", "-e", "-u", "-z",
+    "-MF", "-MT", "-MQ", "-MJ", "--param", "--sysroot", "-target", "-arch", "-rpath",
+    "-include", "-include-pch", "-imacros", "-isystem", "-iquote", "-idirafter", "-isysroot",
+    "-iprefix", "-iwithprefix", "-iwithprefixbefore", "-cxx-isystem", "-ivfsoverlay",
+    "-dumpbase", "-dumpbase-ext", "-dumpdir", "-resource-dir", "--serialize-diagnostics",
+    "-mllvm", "-ccbin", "--compiler-bindir", "--compiler-options", "--linker-options",
+    "-gencode", "--generate-code", "-code", "--gpu-architecture", "--gpu-code", "-rdc",
+    "--relocatable-device-code", "-maxrregcount", "--maxrregcount", "-cudart", "--cudart",
+    "-default-stream", "--default-stream", "-t", "--threads", "--ptxas-options", "--std",
+    "-diag-suppress", "--diag-suppress", "--Werror", "--keep-dir", "--fmad", "--ftz",
+];
+
+/// How the options start that only clang's GPU offloading knows.
+#[rustfmt::skip]
+const FOR_DEVICE: &[&str] = &[
+    "--hip-", "--rocm-", "--offload", "--no-offload", "--cuda-", "--no-cuda-", "--gpu-max-threads",
+    "--gpu-bundle", "--no-gpu-bundle", "-fgpu-", "-fno-gpu-", "-fhip-", "-fno-hip-", "-fcuda-",
+    "-munsafe-fp-atomics", "-mno-unsafe-fp-atomics", "-mcumode", "-mno-cumode", "-mwavefrontsize",
+    "-mno-wavefrontsize", "-mcode-object-version", "-mprintf-kind", "-parallel-jobs", "-nogpu",
+    "-no-hip-rt", "-nohipwrapperinc", "-Xarch_device", "-Xoffload-", "-Rpass-analysis=kernel",
+];
+
+/// What an input file holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Language {
+    /// Device code.
+    Hip,
+    /// Another source, with the name that `-x` takes for it if one must be given.
+    Other(Option<String>),
+    /// An object or a library.
+    Binary,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Input {
+    pub path: String,
+    pub language: Language,
+}
+
+/// An option, with its value if that is a word of its own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Flag {
+    pub name: String,
+    pub value: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Item {
+    Flag(Flag),
+    Input(Input),
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Arguments {
+    /// Flags and inputs in their order, less those that have a field below.
+    pub items: Vec<Item>,
+    pub output: Option<String>,
+    pub targets: Vec<String>,
+    pub relocatable: bool,
+    pub links: bool,
+    offloads: bool,
+}
+
+impl Arguments {
+    /// With `all_hip`, every C++ source is device code. With `cuda_is_hip`, so is one marked
+    /// `-x cuda`, which is how build files for NVIDIA must put it for clangd to follow.
+    pub fn parse(words: Vec<String>, all_hip: bool, cuda_is_hip: bool) -> Self {
+        let mut parsed = Self::default();
+        let mut stated = None;
+        let mut marked = false;
+        for item in items(words) {
+            let flag = match item {
+                Item::Input(Input { path, .. }) => {
+                    let language = Language::of(&path, stated.as_deref(), marked || all_hip);
+                    parsed.items.push(Item::Input(Input { path, language }));
+                    continue;
+                }
+                Item::Flag(flag) => flag,
+            };
+            if let Some(language) = flag.value_of("-x") {
+                // A source's own `-x c++` may follow its target's `-x hip`, and does not undo it.
+                marked |= language == "hip" || (cuda_is_hip && matches!(language, "cuda" | "cu"));
+                stated = (language != "none").then(|| language.to_owned());
+            } else if let Some(output) = flag.value_of("-o") {
+                parsed.output = Some(output.to_owned());
+            } else if let Some(list) = TARGET_OPTIONS
+                .iter()
+                .find_map(|o| flag.name.strip_prefix(o))
+            {
+                parsed
+                    .targets
+                    .extend(list.split_terminator(',').map(str::to_owned));
+                parsed.offloads |= !flag.name.starts_with(TARGETS_FLAG);
+            } else if let Some(relocatable) = flag.relocatable() {
+                parsed.relocatable = relocatable;
+                parsed.items.push(Item::Flag(Flag::new(match relocatable {
+                    true => "-fgpu-rdc",
+                    false => "-fno-gpu-rdc",
+                })));
+            } else if !flag.name.starts_with(STAMP_FLAG) {
+                parsed.items.push(Item::Flag(flag));
+            }
+        }
+        let stops_early = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
+        parsed.links = !stops_early.iter().any(|flag| parsed.has(flag));
+        // With OpenMP, --offload-arch is also how clang is asked for `omp target` code.
+        parsed.offloads = marked || (parsed.offloads && !parsed.has("-fopenmp"));
+        parsed
+    }
+
+    pub fn concerns_hip(&self) -> bool {
+        self.offloads || self.relocatable || self.has("--hip-link") || self.has("-fno-gpu-rdc")
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.flags().any(|flag| flag.name == name)
+    }
+
+    pub fn flags(&self) -> impl Iterator<Item = &Flag> {
+        self.items.iter().filter_map(|item| match item {
+            Item::Flag(flag) => Some(flag),
+            Item::Input(_) => None,
+        })
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
+        self.items.iter().filter_map(|item| match item {
+            Item::Input(input) => Some(input),
+            Item::Flag(_) => None,
+        })
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &Input> {
+        self.inputs()
+            .filter(|input| input.language != Language::Binary)
+    }
+
+    /// An intermediate file, named for the output so that parallel commands never share one.
+    pub fn scratch_file(&self, folder: &Path, suffix: &str) -> String {
+        let mut hasher = DefaultHasher::new();
+        path::absolute(self.output.as_deref().unwrap_or("a.out"))
+            .ok()
+            .hash(&mut hasher);
+        folder
+            .join(format!("{:016x}-{suffix}", hasher.finish()))
+            .display()
+            .to_string()
+    }
+}
+
+impl Language {
+    fn of(path: &str, stated: Option<&str>, cxx_is_hip: bool) -> Self {
+        let extension = Path::new(path)
+            .extension()
+            .and_then(|e| e.to_str())
+            .unwrap_or("");
+        let is_cxx = match (stated, extension) {
+            (_, "o" | "obj" | "a" | "so" | "lo") => return Self::Binary,
+            _ if path.rsplit('/').next().is_some_and(|n| n.contains(".so.")) => {
+                return Self::Binary;
+            }
+            (Some(stated), _) => matches!(stated, "hip" | "cuda" | "cu" | "c++" | "c++-header"),
+            (None, "cpp" | "cc" | "cxx" | "c++" | "C" | "cu" | "hip") => true,
+            (None, "c") if cxx_is_hip => return Self::Other(Some("c".to_owned())),
+            (None, "c" | "s" | "S") => false,
+            (None, _) => return Self::Binary,
+        };
+        match is_cxx && cxx_is_hip {
+            true => Self::Hip,
+            false => Self::Other(stated.map(str::to_owned)),
+        }
+    }
+
+    /// The `-x` that a host compiler needs.
+    pub fn flags(&self) -> Vec<&str> {
+        match self {
+            Self::Other(Some(name)) => vec!["-x", name],
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Flag {
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            value: None,
+        }
+    }
+
+    /// The flags among `words`.
+    pub fn parse_all(words: &[String]) -> Vec<Self> {
+        let flag = |item| match item {
+            Item::Flag(flag) => Some(flag),
+            Item::Input(_) => None,
+        };
+        items(words.to_vec()).into_iter().filter_map(flag).collect()
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        [self.name.as_str()]
+            .into_iter()
+            .chain(self.value.as_deref())
+    }
+
+    /// The value of `option`, whether it is joined (`-Ipath`) or separate (`-I path`).
+    pub fn value_of(&self, option: &str) -> Option<&str> {
+        match &self.value {
+            Some(value) => (self.name == option).then_some(value.as_str()),
+            None => self
+                .name
+                .strip_prefix(option)
+                .filter(|value| !value.is_empty()),
+        }
+    }
+
+    pub fn starts_with_any(&self, starts: &[&str]) -> bool {
+        starts.iter().any(|start| self.name.starts_with(start))
+    }
+
+    pub fn is_standard(&self) -> bool {
+        self.starts_with_any(&["-std=", "--std"])
+    }
+
+    pub fn is_for_device(&self) -> bool {
+        self.starts_with_any(FOR_DEVICE)
+            || self
+                .value_of("-mllvm")
+                .is_some_and(|option| option.contains("amdgpu"))
+    }
+
+    pub fn is_for_linker(&self) -> bool {
+        (self.starts_with_any(&["-l", "-L", "-Wl,", "-Xlinker", "-fuse-ld=", "-static"])
+            && self.name != "-lineinfo")
+            || matches!(
+                &*self.name,
+                "-shared" | "-rdynamic" | "-pie" | "-no-pie" | "--hip-link"
+            )
+    }
+
+    /// Whether it makes or uses a precompiled header. One cannot serve both the host and the device
+    /// pass, so device code reads the header itself, which build systems name as well.
+    pub fn is_precompiled(&self) -> bool {
+        self.starts_with_any(&["-include-pch", "-Winvalid-pch", "-fpch-"])
+            || self.value_of("-Xclang") == Some("-emit-pch")
+    }
+
+    /// Link-time optimisation stores one compiler's private code, which another cannot link.
+    pub fn is_link_time_optimisation(&self) -> bool {
+        self.starts_with_any(&["-flto", "-ffat-lto", "-fno-fat-lto", "-fuse-linker-plugin"])
+    }
+
+    fn relocatable(&self) -> Option<bool> {
+        let nvcc = || {
+            self.value_of("-rdc")
+                .or_else(|| self.value_of("--relocatable-device-code"))
+        };
+        match &*self.name {
+            "-fgpu-rdc" => Some(true),
+            "-fno-gpu-rdc" => Some(false),
+            _ => nvcc().map(|value| value.ends_with("true")),
+        }
+    }
+}
+
+/// Pairs options with their values. The inputs' language is not yet known.
+fn items(words: Vec<String>) -> Vec<Item> {
+    let mut items = Vec::with_capacity(words.len());
+    let mut words = words.into_iter().peekable();
+    while let Some(name) = words.next() {
+        if name == "-" || !name.starts_with('-') {
+            items.push(Item::Input(Input {
+                path: name,
+                language: Language::Binary,
+            }));
+            continue;
+        }
+        let forwards = name.starts_with("-X") && !name.contains('=');
+        let takes_value = forwards || TAKE_A_VALUE.contains(&&*name);
+        let value = words.next_if(|next| takes_value || cannot_stand_alone(next));
+        items.push(Item::Flag(match (&*name, value.as_deref()) {
+            // CMake's spelling for clang: -Xclang -include -Xclang FILE.
+            ("-Xclang", Some(option @ ("-include" | "-include-pch"))) => Flag {
+                name: option.to_owned(),
+                value: words.nth(1),
+            },
+            _ => Flag { name, value },
+        }));
+    }
+    items
+}
+
+/// Whether a word is neither an option nor an input, and so belongs to an option not listed here.
+fn cannot_stand_alone(word: &str) -> bool {
+    !word.starts_with(['-', '@']) && !word.contains('.') && !Path::new(word).is_file()
+}

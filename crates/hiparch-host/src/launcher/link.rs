@@ -1,0 +1,90 @@
+//! Linking. The C++ compiler does it as usual, unless there is relocatable device code.
+
+use super::arguments::Item;
+use super::{Arguments, Backend, Flag, Invocation, Language, LaunchError, Launcher, Step};
+use super::{clang, nvcc};
+
+impl Launcher {
+    /// The steps that link. `objects` stand for the command's sources, in order.
+    pub(super) fn link(
+        &self,
+        invocation: Invocation,
+        arguments: &Arguments,
+        objects: &[String],
+    ) -> Result<Vec<Step>, LaunchError> {
+        let relocatable = arguments.relocatable && self.backend != Backend::Host;
+        let by_clang = relocatable && self.backend == Backend::Clang;
+        let words = link_words(arguments, objects, |flag| match self.backend {
+            Backend::Nvcc if nvcc::owns(flag) => false,
+            _ => by_clang || !flag.is_for_device(),
+        });
+
+        let mut steps = Vec::new();
+        let mut step = self.host_step(invocation, arguments);
+        if relocatable {
+            self.require_targets(arguments)?;
+        }
+        if by_clang {
+            step = step
+                .with(["--hip-link", "-Wno-unused-command-line-argument"])
+                .with(clang::target_flags(&arguments.targets));
+        } else if relocatable {
+            // It comes first, so that the archives after it can supply what it refers to.
+            let object = arguments.scratch_file(invocation.scratch, "device.o");
+            steps.push(self.device_link(arguments, objects).with(["-o", &object]));
+            step = step.with([object]);
+        }
+        step = step.with(words);
+        if relocatable {
+            step = step.with(&self.device_link_flags);
+        }
+        if relocatable || invocation.compiler.is_none() {
+            step = step.with(&self.link_flags);
+        }
+        if let Some(output) = &arguments.output {
+            step = step.with(["-o", output]);
+        }
+        steps.push(step);
+        Ok(steps)
+    }
+
+    /// nvcc's own link, which joins the device code of objects and archives into one more object.
+    fn device_link(&self, arguments: &Arguments, objects: &[String]) -> Step {
+        let names_library =
+            |flag: &Flag| flag.is_for_linker() && flag.starts_with_any(&["-l", "-L"]);
+        let holds_device_code = |word: &String| {
+            !self.link_flags.contains(word) && !word.ends_with(".so") && !word.contains(".so.")
+        };
+        let host_compiler = Flag::parse_all(&self.compile_flags);
+        Step::new(&[], &self.device_compiler)
+            .with(["-dlink", "-Xcompiler=-fPIC"])
+            .with_flags(host_compiler.iter().filter(|flag| nvcc::owns(flag)))
+            .with(nvcc::target_flags(&arguments.targets))
+            .with(
+                link_words(arguments, objects, names_library)
+                    .into_iter()
+                    .filter(holds_device_code),
+            )
+    }
+}
+
+/// The inputs and the wanted flags in their order, with an object in place of each source.
+fn link_words(
+    arguments: &Arguments,
+    objects: &[String],
+    wanted: impl Fn(&Flag) -> bool,
+) -> Vec<String> {
+    let mut objects = objects.iter();
+    let mut words = Vec::new();
+    for item in &arguments.items {
+        match item {
+            Item::Flag(flag) if wanted(flag) => words.extend(flag.words().map(str::to_owned)),
+            Item::Flag(_) => {}
+            Item::Input(input) if input.language == Language::Binary => {
+                words.push(input.path.clone());
+            }
+            Item::Input(_) => words.extend(objects.next().cloned()),
+        }
+    }
+    words
+}

@@ -1,0 +1,160 @@
+//! Saying to nvcc what was written for GCC or clang.
+
+use super::{Arguments, Flag, Launcher, Step};
+
+/// Clang allows both in HIP without being asked.
+const AS_IN_CLANG: &[&str] = &["--expt-relaxed-constexpr", "--extended-lambda"];
+
+const RENAMED: &[(&str, &str)] = &[
+    ("-fgpu-flush-denormals-to-zero", "--ftz=true"),
+    (
+        "-fgpu-default-stream=per-thread",
+        "--default-stream=per-thread",
+    ),
+    ("-ffp-contract=off", "--fmad=false"),
+];
+
+/// How the options start that belong to the host compiler, unless [`NVCC_OWN`] has them.
+#[rustfmt::skip]
+const FOR_HOST: &[&str] = &[
+    "-W", "-f", "-m", "-g", "-O", "-I", "-B", "-isystem", "-iquote", "-idirafter", "-isysroot",
+    "-pthread", "-pipe", "-nostdinc", "-stdlib", "-Qunused", "--coverage", "--param", "--sysroot",
+    "--target=", "-target", "--gcc-", "-specs", "-Xclang", "-Xassembler", "-Xpreprocessor",
+];
+
+#[rustfmt::skip]
+const NVCC_OWN: &[&str] = &[
+    "-ccbin", "--compiler-bindir", "-gencode", "-maxrregcount", "-m64", "-fmad", "-ftz", "-fatbin",
+    "-forward-unknown", "-Wno-deprecated-gpu-targets", "-Wext-lambda-captures-this",
+    "-Wdefault-stream-launch", "-Wmissing-launch-bounds", "-Werror=all-warnings",
+    "-Werror=cross-execution-space-call", "--expt-", "--extended-lambda", "-Xcompiler", "-Xptxas",
+    "-allow-unsupported-compiler",
+];
+
+/// These object to the line markers and casts of the C++ that nvcc generates.
+const FAIL_ON_GENERATED_CODE: &[&str] = &[
+    "-pedantic",
+    "--pedantic",
+    "-Wpedantic",
+    "-Werror=pedantic",
+    "-Wold-style-cast",
+];
+
+/// The NVIDIA target that `name` stands for. CMake's HIP language gives bare numbers.
+pub fn target(name: &str) -> Option<String> {
+    if name.starts_with("sm_") || name.starts_with("compute_") {
+        Some(name.to_owned())
+    } else if !name.starts_with(|first: char| first.is_ascii_digit()) {
+        None
+    } else if let Some(number) = name.strip_suffix("-virtual") {
+        Some(format!("compute_{number}"))
+    } else {
+        Some(format!("sm_{}", name.trim_end_matches("-real")))
+    }
+}
+
+/// Whether no other compiler knows the flag.
+pub(super) fn owns(flag: &Flag) -> bool {
+    flag.starts_with_any(NVCC_OWN) || (flag.name == "-Werror" && flag.value.is_some())
+}
+
+/// Adds all but the source and the output.
+pub(super) fn compile(
+    step: Step,
+    launcher: &Launcher,
+    flags: &[Flag],
+    arguments: &Arguments,
+) -> Step {
+    let own = Flag::parse_all(&launcher.compile_flags);
+    // nvcc warns of a repeated option where other compilers take the last.
+    let last = |wanted: fn(&Flag) -> bool| flags.iter().rposition(wanted);
+    let (standard, level) = (last(Flag::is_standard), last(is_level));
+    let in_force = flags.iter().enumerate().filter(|&(index, flag)| {
+        (!flag.is_standard() || Some(index) == standard)
+            && (!is_level(flag) || Some(index) == level)
+    });
+    step.with(AS_IN_CLANG.iter().copied())
+        .with(target_flags(&arguments.targets))
+        .with(arguments.relocatable.then_some("-rdc=true"))
+        .with(
+            in_force
+                .map(|(_, flag)| flag)
+                .chain(&own)
+                .flat_map(translate),
+        )
+        .with(["-x", "cu"])
+}
+
+/// Code for exactly these targets. `-arch=sm_90` would add PTX as well.
+pub(super) fn target_flags(targets: &[String]) -> impl Iterator<Item = String> {
+    targets.iter().map(|target| {
+        let architecture = target.replacen("sm_", "compute_", 1);
+        format!("-gencode=arch={architecture},code={target}")
+    })
+}
+
+fn is_level(flag: &Flag) -> bool {
+    flag.name.starts_with("-O")
+}
+
+fn translate(flag: &Flag) -> Vec<String> {
+    let name = flag.name.as_str();
+    let renamed = RENAMED
+        .iter()
+        .find(|(clang, _)| *clang == name)
+        .map(|(_, nvcc)| *nvcc);
+    let mut words: Vec<String> = renamed.into_iter().map(str::to_owned).collect();
+    if let Some(host_flag) = flag.value_of("-Xarch_host") {
+        words.push(for_host(host_flag));
+    } else if let Some(definition) = flag.value_of("-D") {
+        // nvcc puts a definition between double quotes on a shell's command line.
+        let literal = escape(definition, &['\\', '$', '`']);
+        words.push(format!("-D{}", escape(&literal, LIST_SYNTAX)));
+    } else if let Some(standard) = name.strip_prefix("-std=") {
+        let year = standard
+            .trim_start_matches("gnu++")
+            .trim_start_matches("c++");
+        let drafts = [
+            ("0x", "11"),
+            ("1y", "14"),
+            ("1z", "17"),
+            ("2a", "20"),
+            ("2b", "23"),
+        ];
+        let year = drafts
+            .iter()
+            .find(|(draft, _)| *draft == year)
+            .map_or(year, |(_, year)| year);
+        words.push(format!("-std=c++{year}"));
+    } else if flag.is_for_device()
+        || flag.is_link_time_optimisation()
+        || flag.starts_with_any(FAIL_ON_GENERATED_CODE)
+    {
+        // Nothing of it applies.
+    } else if flag.starts_with_any(FOR_HOST) && !owns(flag) {
+        words.extend(flag.words().map(for_host));
+    } else {
+        words.extend(flag.words().map(str::to_owned));
+    }
+    words
+}
+
+/// The characters that nvcc reads in an option's list of values.
+const LIST_SYNTAX: &[char] = &['\\', ',', '"'];
+
+/// nvcc pastes the value of `-Xcompiler` into a shell's command line as it is.
+fn for_host(word: &str) -> String {
+    let quoted = shlex::try_quote(word).unwrap_or(word.into());
+    format!("-Xcompiler={}", escape(&quoted, LIST_SYNTAX))
+}
+
+fn escape(text: &str, special: &[char]) -> String {
+    let escaped = |char| {
+        special
+            .contains(&char)
+            .then_some('\\')
+            .into_iter()
+            .chain([char])
+    };
+    text.chars().flat_map(escaped).collect()
+}

@@ -1,0 +1,75 @@
+//! Response files (`@file`), in the syntax of GCC and clang.
+
+use std::fs;
+
+use super::LaunchError;
+
+/// Build tools nest these one deep. The limit only ends a cycle.
+pub(super) const MAX_DEPTH: usize = 16;
+
+/// Replaces each `@file` by the words in it. As with GCC, one that cannot be read stays a word.
+pub(super) fn expand(words: &[String]) -> Result<Vec<String>, LaunchError> {
+    let mut expanded = Vec::with_capacity(words.len());
+    expand_into(&mut expanded, words.to_vec(), 0)?;
+    Ok(expanded)
+}
+
+fn expand_into(out: &mut Vec<String>, words: Vec<String>, depth: usize) -> Result<(), LaunchError> {
+    for word in words {
+        match word
+            .strip_prefix('@')
+            .and_then(|path| fs::read_to_string(path).ok())
+        {
+            Some(_) if depth == MAX_DEPTH => return Err(LaunchError::Nested(word)),
+            Some(text) => expand_into(out, split(&text), depth + 1)?,
+            None => out.push(word),
+        }
+    }
+    Ok(())
+}
+
+/// Unlike a shell's, this backslash also works inside single quotes, and there are no comments.
+fn split(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut quote = None;
+    let mut chars = text.trim_start_matches('\u{feff}').chars();
+    while let Some(char) = chars.next() {
+        match (quote, char) {
+            (_, '\\') => word.get_or_insert_default().extend(chars.next()),
+            (Some(open), _) if char == open => quote = None,
+            (None, '"' | '\'') => {
+                quote = Some(char);
+                word.get_or_insert_default();
+            }
+            (None, _) if char.is_ascii_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(char),
+        }
+    }
+    words.extend(word);
+    words
+}
+
+/// The text of a response file that holds `words`.
+pub(super) fn join(words: &[String]) -> String {
+    let quoted =
+        |word: &String| format!("\"{}\"\n", word.replace('\\', r"\\").replace('"', "\\\""));
+    words.iter().map(quoted).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_and_backslashes_follow_gcc() {
+        let text = "-I\"a b\" '-DA=\\'x\\''\r\n#c -DB=\\\"q\\\" \"\"";
+        assert_eq!(split(text), ["-Ia b", "-DA='x'", "#c", "-DB=\"q\"", ""]);
+    }
+
+    #[test]
+    fn written_words_read_back() {
+        let words = ["a b", "", "\\\"'", "line\nbreak"].map(String::from);
+        assert_eq!(split(&join(&words)), words);
+    }
+}

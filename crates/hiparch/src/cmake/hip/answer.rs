@@ -1,0 +1,312 @@
+//! The answer to a [`Question`]: CMake code that sets the `_hiparch_hip_*` variables.
+
+use std::fmt::Display;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use hiparch_host::launcher::{Backend, Launcher, STAMP_FLAG, TARGETS_FLAG};
+use hiparch_host::toolchain::{self, CompilerKind, Implementation, Platform, Toolchain};
+use hiparch_host::{Finding, Severity};
+use hiparch_targets::{TargetId, join};
+
+use super::question::Targets;
+use super::state::State;
+use super::{Choice, Question, takes_targets};
+use crate::cmake::{Script, quote};
+use crate::context::Context;
+
+/// What CMake is told of a HIP compiler that is no clang. It decides which `-std` flags CMake uses.
+const ASSUMED_CLANG: &str = "15.0.0";
+
+/// Chooses and checks the toolchain, saves the launcher's state, and describes both.
+pub fn answer(question: &Question, state: &State, context: &Context) -> Result<Script> {
+    let mut answer = Answer::default();
+    let wanted = match question.stated_platform(&context.env)? {
+        Some(platform) if !takes_targets(platform) => Targets::default(),
+        _ => question.targets(context)?,
+    };
+    let request = question.request(&context.env, &wanted.list, state.folder)?;
+    let diagnosis = toolchain::diagnose(&context.env, &context.catalog, &request);
+    let errors = diagnosis
+        .findings
+        .iter()
+        .filter(|finding| finding.is_error());
+    let errors = join(errors.map(describe), "\n");
+    let Some(toolchain) = &diagnosis.toolchain else {
+        // Not an error yet: the project may be able to do without HIP.
+        answer.set("missing", errors);
+        return Ok(answer.0);
+    };
+    if !diagnosis.is_fit() {
+        bail!(errors);
+    }
+    ensure!(
+        toolchain.hip_compiler() != "hcc",
+        "this package cannot drive hcc; use the package of {} (`hiparch build --stock`)",
+        toolchain.root.display()
+    );
+
+    for finding in &diagnosis.findings {
+        let level = if finding.severity == Severity::Warning {
+            "WARNING"
+        } else {
+            "STATUS"
+        };
+        answer.say(level, describe(finding));
+    }
+    wanted
+        .notes
+        .iter()
+        .for_each(|note| answer.say("NOTICE", note));
+    wanted
+        .warnings
+        .iter()
+        .for_each(|warning| answer.say("WARNING", warning));
+    let platform = toolchain.platform;
+    let targets = if takes_targets(platform) {
+        &wanted.list[..]
+    } else {
+        &[]
+    };
+    if !takes_targets(platform) && question.names_targets(context) {
+        answer.say(
+            "STATUS",
+            format_args!("the platform {platform} uses no GPU targets"),
+        );
+    }
+
+    let default_standard = question.get("CMAKE_CXX_STANDARD_COMPUTED_DEFAULT");
+    let launcher = launcher(toolchain, targets, default_standard);
+    state.save(&launcher, toolchain)?;
+
+    answer.set("missing", "");
+    answer.set(
+        "choice",
+        serde_json::to_string(&Choice::of(toolchain, &request))?,
+    );
+    answer.set("summary", summary(toolchain, targets));
+    answer.set("state", state.folder.display());
+    answer.list("launcher", state.launch_words()?);
+    answer.installation(toolchain);
+    answer.device_code(toolchain, &launcher);
+    for input in context.inputs() {
+        let path = quote(std::path::absolute(input)?.display());
+        let arguments = format_args!("DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS {path}");
+        answer.0.call("set_property", arguments);
+    }
+    Ok(answer.0)
+}
+
+/// One line on what is built with what.
+pub fn summary(toolchain: &Toolchain, targets: &[TargetId]) -> String {
+    let version = toolchain
+        .version
+        .as_ref()
+        .map(|version| format!(" {version}"));
+    let targets = (!targets.is_empty()).then(|| format!(", for {}", join(targets, " ")));
+    format!(
+        "HIP{} ({}) in {}, with {}{}",
+        version.unwrap_or_default(),
+        toolchain.platform,
+        toolchain.root.display(),
+        toolchain.device_compiler.path.display(),
+        targets.unwrap_or_default(),
+    )
+}
+
+/// The HIP version, as a number even where the implementation states none.
+pub(super) fn version(toolchain: &Toolchain) -> String {
+    toolchain
+        .version
+        .as_ref()
+        .map_or("0.0.0".into(), ToString::to_string)
+}
+
+pub fn describe(finding: &Finding) -> String {
+    format!("{}\n  fix: {}", finding.message, finding.fix)
+}
+
+fn launcher(toolchain: &Toolchain, targets: &[TargetId], standard: Option<&str>) -> Launcher {
+    let ordinary = |kind| matches!(kind, CompilerKind::Gcc | CompilerKind::Clang);
+    let host = [toolchain.cxx.as_ref(), Some(&toolchain.device_compiler)];
+    let host = host
+        .into_iter()
+        .flatten()
+        .find(|compiler| ordinary(compiler.kind));
+    let backend = match toolchain.platform {
+        Platform::Amd | Platform::Spirv => Backend::Clang,
+        Platform::Nvidia => Backend::Nvcc,
+        Platform::Cpu => Backend::Host,
+    };
+    let device_runtime = toolchain
+        .runtime_library
+        .iter()
+        .map(|lib| lib.with_file_name("libcudadevrt.a"));
+    let device_link_flags = match backend {
+        Backend::Nvcc => device_runtime
+            .filter(|lib| lib.exists())
+            .map(|lib| lib.display().to_string())
+            .collect(),
+        _ => toolchain.device_link_flags.clone(),
+    };
+    let standard = standard.and_then(|year| year.parse().ok());
+    Launcher {
+        backend,
+        device_compiler: toolchain.device_compiler.path.display().to_string(),
+        host_compiler: host.map_or("c++".into(), |host| host.path.display().to_string()),
+        compile_flags: toolchain.compile_flags.clone(),
+        link_flags: toolchain.link_flags.clone(),
+        device_link_flags,
+        targets: targets.iter().map(ToString::to_string).collect(),
+        needs_targets: takes_targets(toolchain.platform),
+        standard: standard
+            .filter(|year| (17..98).contains(year))
+            .unwrap_or(17),
+    }
+}
+
+#[derive(Default)]
+struct Answer(Script);
+
+impl Answer {
+    fn set(&mut self, name: &str, value: impl Display) {
+        self.0.set(&format!("_hiparch_hip_{name}"), value);
+    }
+
+    fn list(&mut self, name: &str, items: impl IntoIterator<Item: Display>) {
+        self.0.set_list(&format!("_hiparch_hip_{name}"), items);
+    }
+
+    fn say(&mut self, level: &str, text: impl Display) {
+        let text = quote(format_args!("hiparch: {text}"));
+        self.0
+            .call("_hiparch_hip_say", format_args!("{level} {text}"));
+    }
+
+    /// What `hip::host` and the package's variables are made of.
+    fn installation(&mut self, toolchain: &Toolchain) {
+        let Toolchain {
+            platform,
+            implementation,
+            root,
+            rocm_root,
+            ..
+        } = toolchain;
+        self.set("platform", platform);
+        self.set("hipcl", *implementation == Implementation::Hipcl);
+        self.set("compiler", toolchain.hip_compiler());
+        self.set("runtime", toolchain.hip_runtime());
+        self.set("version", version(toolchain));
+        self.set("has_version", toolchain.version.is_some());
+        self.set("root", root.display());
+        self.set("rocm_root", rocm_root.display());
+        let prefixes = toolchain
+            .prefixes
+            .iter()
+            .chain((*platform == Platform::Amd).then_some(rocm_root));
+        self.list("prefixes", prefixes.map(|prefix| prefix.display()));
+        self.list(
+            "include_dirs",
+            toolchain.include_dirs.iter().map(|folder| folder.display()),
+        );
+        self.list("definitions", &toolchain.definitions);
+
+        let library = toolchain.runtime_library.as_deref();
+        let folder = library
+            .and_then(Path::parent)
+            .map_or(root.join("lib"), Path::to_owned);
+        self.list("library", library.map(Path::display));
+        self.set("library_dir", folder.display());
+        // CMake links the library by its location, and manages the run path.
+        let is_rest =
+            |flag: &&String| Some(Path::new(flag)) != library && !flag.starts_with("-Wl,-rpath");
+        self.list("link_flags", toolchain.link_flags.iter().filter(is_rest));
+    }
+
+    /// What `hip::device`, `hip_add_*` and the HIP language are made of. These flags stand in the
+    /// build files, so they are the ones with which clangd can read the source.
+    fn device_code(&mut self, toolchain: &Toolchain, launcher: &Launcher) {
+        let mut hasher = DefaultHasher::new();
+        launcher.hash(&mut hasher);
+        let stamp = format!("{STAMP_FLAG}{}", hasher.finish() as u32);
+        let (language, mut flags) = match launcher.backend {
+            Backend::Nvcc => ("cuda", cuda_flags_for_clang(toolchain)),
+            Backend::Clang => ("hip", launcher.compile_flags.clone()),
+            Backend::Host => ("c++", launcher.compile_flags.clone()),
+        };
+        flags.push(stamp.clone());
+        let targets = launcher
+            .targets
+            .iter()
+            .map(|target| format!("--offload-arch={target}"));
+        let marker = ["-x", language].map(String::from);
+        self.list(
+            "device_flags",
+            marker.into_iter().chain(targets).chain(flags.clone()),
+        );
+        self.list("toolchain_flags", flags);
+        self.set("language", language);
+        self.set("stamp", stamp);
+        self.list("targets", &launcher.targets);
+        self.set(
+            "targets_flag",
+            format_args!("{TARGETS_FLAG}{}", launcher.targets.join(",")),
+        );
+        let no_targets = launcher.needs_targets && launcher.targets.is_empty();
+        let advice = "needs GPU targets: configure with -DGPU_TARGETS=NAME, such as native";
+        self.list("no_targets", no_targets.then_some(advice));
+
+        let compiler = &toolchain.device_compiler;
+        let is_clang = launcher.backend == Backend::Clang;
+        let real = compiler.path.canonicalize().ok().filter(|_| is_clang);
+        self.list(
+            "clang_root",
+            real.as_deref()
+                .and_then(|path| path.ancestors().nth(2))
+                .map(Path::display),
+        );
+        let version = compiler
+            .version
+            .as_ref()
+            .filter(|_| is_clang && compiler.kind == CompilerKind::Clang);
+        self.set(
+            "clang_version",
+            version.map_or(ASSUMED_CLANG.into(), ToString::to_string),
+        );
+        // CMake has no name for the CPU, and adds no flags for AMD when there are no targets.
+        let known = Some(toolchain.platform).filter(|platform| *platform != Platform::Cpu);
+        self.set("language_platform", known.unwrap_or(Platform::Amd));
+
+        let own_options = match (launcher.backend, toolchain.implementation) {
+            (Backend::Nvcc, _) => Some("NVCC"),
+            (Backend::Host, _) => None,
+            (Backend::Clang, Implementation::Hipcl) => Some("HIPCL"),
+            (Backend::Clang, _) => Some("CLANG"),
+        };
+        self.list("option_lists", ["HIPCC"].into_iter().chain(own_options));
+    }
+}
+
+fn cuda_flags_for_clang(toolchain: &Toolchain) -> Vec<String> {
+    let holds_cuda = |folder: &&std::path::PathBuf| folder.join("cuda_runtime.h").is_file();
+    let toolkit = toolchain
+        .include_dirs
+        .iter()
+        .find(holds_cuda)
+        .and_then(|folder| folder.parent());
+    let toolkit = toolkit.map(|toolkit| format!("--cuda-path={}", toolkit.display()));
+    let includes = toolchain
+        .include_dirs
+        .iter()
+        .map(|folder| format!("-idirafter{}", folder.display()));
+    let definitions = toolchain
+        .definitions
+        .iter()
+        .map(|definition| format!("-D{definition}"));
+    toolkit
+        .into_iter()
+        .chain(includes)
+        .chain(definitions)
+        .collect()
+}

@@ -1,0 +1,123 @@
+# The commands of AMD's FindHIP module. They mark sources as hip::device marks whole targets, and
+# leave the compiling to CMake.
+include_guard(GLOBAL)
+cmake_policy(VERSION 3.21)
+
+function(hip_add_executable target)
+  _hiparch_hip_mark_sources(${target} ${ARGN})
+  add_executable(${target} ${target_options} ${sources})
+endfunction()
+
+function(hip_add_library target)
+  _hiparch_hip_mark_sources(${target} ${ARGN})
+  add_library(${target} ${target_options} ${sources})
+endfunction()
+
+# Where AMD's gives object files in place of the HIP sources, this gives the marked sources
+# themselves. Either way the caller adds them to `target`.
+function(hip_prepare_target_commands target format generated_variable sources_variable)
+  _hiparch_hip_mark_sources(${target} ${ARGN})
+  set(${generated_variable} "${device_sources}" PARENT_SCOPE)
+  set(${sources_variable} "${device_sources}" PARENT_SCOPE)
+endfunction()
+
+macro(hip_include_directories)
+  foreach(_hiparch_hip_directory IN ITEMS ${ARGN})
+    get_filename_component(_hiparch_hip_directory "${_hiparch_hip_directory}" ABSOLUTE)
+    list(APPEND HIP_HIPCC_INCLUDE_ARGS_USER "-I${_hiparch_hip_directory}")
+  endforeach()
+endmacro()
+
+macro(hip_reset_flags)
+  _hiparch_hip_configurations(_hiparch_hip_configurations)
+  foreach(_hiparch_hip_tool IN ITEMS HIPCC HCC CLANG NVCC HIPCL)
+    unset(HIP_${_hiparch_hip_tool}_FLAGS)
+    foreach(_hiparch_hip_configuration IN LISTS _hiparch_hip_configurations)
+      unset(HIP_${_hiparch_hip_tool}_FLAGS_${_hiparch_hip_configuration})
+    endforeach()
+  endforeach()
+endmacro()
+
+function(_hiparch_hip_configurations variable)
+  string(TOUPPER
+    "Debug;Release;MinSizeRel;RelWithDebInfo;${CMAKE_CONFIGURATION_TYPES};${CMAKE_BUILD_TYPE}" all)
+  list(REMOVE_DUPLICATES all)
+  set(${variable} ${all} PARENT_SCOPE)
+endfunction()
+
+# Marks the HIP sources among the arguments of hip_add_*. Sets `sources`, `device_sources` and
+# `target_options` in the caller.
+function(_hiparch_hip_mark_sources target)
+  if(NOT CMAKE_CXX_COMPILER_LOADED)
+    message(FATAL_ERROR "The HIP sources of ${target} need the CXX language to be enabled")
+  elseif(NOT TARGET hip::host OR NOT DEFINED _hiparch_hip_device_flags)
+    # These commands outlive the scope of the find_package that defined them.
+    find_package(hip REQUIRED CONFIG PATHS "${CMAKE_CURRENT_FUNCTION_LIST_DIR}" NO_DEFAULT_PATH)
+  endif()
+  _hiparch_hip_configurations(configurations)
+
+  # Options are added to the variables that apply to every target, such as HIP_NVCC_FLAGS_DEBUG.
+  set(sources "")
+  set(target_options "")
+  set(tool "")
+  foreach(argument IN LISTS ARGN)
+    if(argument MATCHES "^(HIPCC|HCC|CLANG|NVCC|HIPCL)_OPTIONS$")
+      set(tool ${CMAKE_MATCH_1})
+      set(suffix "")
+    elseif(argument MATCHES "^(STATIC|SHARED|MODULE|EXCLUDE_FROM_ALL)$")
+      list(APPEND target_options ${argument})
+    elseif(tool STREQUAL "")
+      list(APPEND sources "${argument}")
+    elseif(argument IN_LIST configurations)
+      set(suffix _${argument})
+    else()
+      list(APPEND HIP_${tool}_FLAGS${suffix} "${argument}")
+    endif()
+  endforeach()
+
+  set(flags ${_hiparch_hip_device_flags} ${HIP_HIPCC_INCLUDE_ARGS_USER})
+  set(needs hip::host)
+  foreach(tool IN LISTS _hiparch_hip_option_lists)
+    foreach(configuration IN ITEMS "" ${configurations})
+      set(condition 1)
+      set(variable HIP_${tool}_FLAGS)
+      if(configuration)
+        set(condition "$<CONFIG:${configuration}>")
+        string(APPEND variable _${configuration})
+      endif()
+      list(JOIN ${variable} " " text)
+      separate_arguments(words UNIX_COMMAND "${text}")
+      if(words)
+        list(APPEND flags "$<${condition}:${words}>")
+      endif()
+      if(text MATCHES "(^| )(-fgpu-rdc|(-rdc|--relocatable-device-code)[= ]true)")
+        list(APPEND needs "$<${condition}:-fgpu-rdc>")
+      endif()
+    endforeach()
+  endforeach()
+
+  set(device_sources "")
+  foreach(source IN LISTS sources)
+    if(source MATCHES "\\$<")
+      continue()
+    endif()
+    get_source_file_property(flagged "${source}" HIP_SOURCE_PROPERTY_FORMAT)
+    get_source_file_property(header "${source}" HEADER_FILE_ONLY)
+    if((flagged OR source MATCHES "\\.(cu|hip)$") AND NOT header)
+      list(APPEND device_sources "${source}")
+      set_property(SOURCE "${source}" PROPERTY LANGUAGE CXX)
+      # A source's properties hold in its whole directory, where other targets may use it too.
+      set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS
+        "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:${flags}>")
+    endif()
+  endforeach()
+
+  if(device_sources AND _hiparch_hip_no_targets)
+    message(FATAL_ERROR "${target} ${_hiparch_hip_no_targets}")
+  endif()
+
+  set_property(GLOBAL APPEND PROPERTY _hiparch_hip_needs_${target} ${needs})
+  set(sources "${sources}" PARENT_SCOPE)
+  set(device_sources "${device_sources}" PARENT_SCOPE)
+  set(target_options "${target_options}" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,25 @@
+# The package `hip`, also found as `HIP`: the same targets, variables and commands for AMD, NVIDIA,
+# SPIR-V and CPU implementations of HIP. Written by `hiparch cmake`.
+include("${CMAKE_CURRENT_LIST_DIR}/query.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/commands.cmake")
+
+_hiparch_hip_query()
+if(NOT _hiparch_hip_missing)
+  _hiparch_hip_check_version(_hiparch_hip_missing "${CMAKE_FIND_PACKAGE_NAME}")
+endif()
+if(_hiparch_hip_missing)
+  set(${CMAKE_FIND_PACKAGE_NAME}_FOUND FALSE)
+  set(${CMAKE_FIND_PACKAGE_NAME}_NOT_FOUND_MESSAGE "${_hiparch_hip_missing}")
+  return()
+endif()
+
+if(NOT ${CMAKE_FIND_PACKAGE_NAME}_FIND_QUIETLY)
+  _hiparch_hip_say(STATUS "${_hiparch_hip_summary}")
+endif()
+_hiparch_hip_set_variables()
+_hiparch_hip_add_targets()
+_hiparch_hip_prepare_language()
+if(CMAKE_CXX_COMPILER_LOADED)
+  _hiparch_hip_launch_try_compiles()
+endif()

@@ -1,0 +1,77 @@
+# CMake's HIP language. Its compiler is hiparch's driver, which takes clang's flags on every
+# platform, so CMake is told that it is Clang.
+
+# Comes before enable_language(HIP), which would otherwise ask hipconfig and guess a GPU.
+macro(_hiparch_hip_prepare_language)
+  if(NOT CMAKE_HIP_COMPILER_LOADED)
+    if(NOT "$CACHE{CMAKE_HIP_COMPILER}" STREQUAL "")
+      set(HIPARCH_DEVICE_COMPILER "$CACHE{CMAKE_HIP_COMPILER}" CACHE FILEPATH "Compiles HIP" FORCE)
+      unset(CMAKE_HIP_COMPILER CACHE)
+    endif()
+    # Given by name, since CMake refuses a path with "hipcc" anywhere in it.
+    set(CMAKE_HIP_COMPILER hiparch-clang++)
+    if(NOT "${_hiparch_hip_state}/bin" IN_LIST CMAKE_PROGRAM_PATH)
+      list(PREPEND CMAKE_PROGRAM_PATH "${_hiparch_hip_state}/bin")
+    endif()
+    set(CMAKE_HIP_COMPILER_ID_RUN 1)
+    set(CMAKE_HIP_COMPILER_ID Clang)
+    set(CMAKE_HIP_COMPILER_FRONTEND_VARIANT GNU)
+    set(CMAKE_HIP_COMPILER_VERSION "${_hiparch_hip_clang_version}")
+    set(CMAKE_HIP_STANDARD_COMPUTED_DEFAULT 17)
+    set(CMAKE_HIP_EXTENSIONS_COMPUTED_DEFAULT ON)
+    set(CMAKE_HIP_COMPILER_ROCM_ROOT "${_hiparch_hip_state}")
+    set(CMAKE_HIP_COMPILER_ROCM_LIB "${_hiparch_hip_state}/lib")
+    _hiparch_hip_set_architectures()
+  endif()
+endmacro()
+
+macro(_hiparch_hip_set_architectures)
+  set(CMAKE_HIP_PLATFORM "${_hiparch_hip_language_platform}")
+  if(CMAKE_HIP_PLATFORM STREQUAL "spirv" AND CMAKE_VERSION VERSION_LESS 4.3)
+    set(CMAKE_HIP_PLATFORM amd)
+  endif()
+  set(_hiparch_hip_architectures "${_hiparch_hip_targets}")
+  if(CMAKE_HIP_PLATFORM STREQUAL "nvidia" AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.28)
+    # These versions take numbers, and cannot ask Clang for PTX alone: the runtime target does that.
+    list(FILTER _hiparch_hip_architectures INCLUDE REGEX "^sm_")
+    list(TRANSFORM _hiparch_hip_architectures REPLACE "^sm_(.*)" "\\1-real")
+  endif()
+  if(NOT _hiparch_hip_architectures)
+    set(_hiparch_hip_architectures OFF)
+  endif()
+  set(CMAKE_HIP_ARCHITECTURES "${_hiparch_hip_architectures}")
+endmacro()
+
+# Comes at the end of enable_language(HIP). The project may have chosen targets in the meantime.
+macro(_hiparch_hip_enable_language)
+  _hiparch_hip_query()
+  if(_hiparch_hip_missing)
+    message(FATAL_ERROR "${_hiparch_hip_missing}")
+  elseif(_hiparch_hip_no_targets)
+    message(FATAL_ERROR "The HIP language ${_hiparch_hip_no_targets}")
+  endif()
+  _hiparch_hip_set_architectures()
+  string(REPLACE "-x hip" "-x ${_hiparch_hip_language}"
+    CMAKE_HIP_COMPILE_OBJECT "${CMAKE_HIP_COMPILE_OBJECT}")
+
+  set(_hiparch_hip_ptx "${_hiparch_hip_targets}")
+  list(FILTER _hiparch_hip_ptx INCLUDE REGEX "^compute_")
+  list(TRANSFORM _hiparch_hip_ptx PREPEND "--offload-arch=")
+  _hiparch_hip_options(_hiparch_hip_language_options HIP
+    ${_hiparch_hip_toolchain_flags} ${_hiparch_hip_ptx})
+  set_target_properties(hip-lang::device PROPERTIES
+    INTERFACE_COMPILE_OPTIONS "${_hiparch_hip_language_options}"
+    INTERFACE_LINK_OPTIONS "$<$<LINK_LANGUAGE:HIP>:${_hiparch_hip_ptx}>"
+    INTERFACE_LINK_LIBRARIES "${_hiparch_hip_library};${_hiparch_hip_link_flags}")
+endmacro()
+
+# One compile option that holds the other arguments, in order, for sources of one language.
+function(_hiparch_hip_options variable language)
+  set(text "")
+  foreach(word IN LISTS ARGN)
+    string(REGEX REPLACE "([\\\"' ])" "\\\\\\1" word "${word}")
+    string(REPLACE ">" "$<ANGLE-R>" word "${word}")
+    string(APPEND text " ${word}")
+  endforeach()
+  set(${variable} "$<$<COMPILE_LANGUAGE:${language}>:SHELL:${text}>" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,136 @@
+# What find_package(hip) checks and defines.
+include_guard(GLOBAL)
+cmake_policy(VERSION 3.21)
+
+# Sets `variable` to the cause if the installed version is not what find_package(`name`) asked for.
+function(_hiparch_hip_check_version variable name)
+  set(wanted "${${name}_FIND_VERSION}")
+  set(have "${_hiparch_hip_version}")
+  if(wanted STREQUAL "")
+    return()
+  elseif(NOT _hiparch_hip_has_version)
+    _hiparch_hip_say(STATUS
+      "hiparch: ${_hiparch_hip_root} states no HIP version, so ${wanted} is not checked")
+    return()
+  endif()
+
+  string(REGEX MATCH "^[0-9]+" major "${have}")
+  string(FIND "${have}." "${wanted}." position)
+  set(rule "")
+  if(${name}_FIND_VERSION_RANGE)
+    set(most "${${name}_FIND_VERSION_MAX}")
+    if(have VERSION_LESS wanted OR have VERSION_GREATER most
+        OR (have VERSION_EQUAL most AND ${name}_FIND_VERSION_RANGE_MAX STREQUAL "EXCLUDE"))
+      set(rule "${${name}_FIND_VERSION_RANGE}")
+    endif()
+  elseif(${name}_FIND_VERSION_EXACT)
+    if(NOT position EQUAL 0)
+      set(rule "exactly ${wanted}")
+    endif()
+  elseif(have VERSION_LESS wanted)
+    set(rule "${wanted} or newer")
+  elseif(name STREQUAL "hip" AND NOT major EQUAL hip_FIND_VERSION_MAJOR)
+    # AMD's config file keeps to the major version. Its FindHIP module takes any newer one.
+    set(rule "${wanted} or a newer ${hip_FIND_VERSION_MAJOR}.x")
+  endif()
+  if(rule)
+    set(${variable} "The project asks for HIP ${rule}, but ${_hiparch_hip_root} holds HIP ${have}. \
+Set HIP_PATH to use another installation." PARENT_SCOPE)
+  endif()
+endfunction()
+
+macro(_hiparch_hip_set_variables)
+  string(REPLACE "." ";" _hiparch_hip_numbers "${_hiparch_hip_version}.0.0")
+  foreach(_hiparch_hip IN ITEMS hip HIP)
+    set(${_hiparch_hip}_FOUND TRUE)
+    set(${_hiparch_hip}_VERSION "${_hiparch_hip_version}")
+    set(${_hiparch_hip}_VERSION_STRING "${_hiparch_hip_version}")
+    set(${_hiparch_hip}_VERSION_COUNT 3)
+    list(GET _hiparch_hip_numbers 0 ${_hiparch_hip}_VERSION_MAJOR)
+    list(GET _hiparch_hip_numbers 1 ${_hiparch_hip}_VERSION_MINOR)
+    list(GET _hiparch_hip_numbers 2 ${_hiparch_hip}_VERSION_PATCH)
+    list(GET _hiparch_hip_include_dirs 0 ${_hiparch_hip}_INCLUDE_DIR)
+    set(${_hiparch_hip}_INCLUDE_DIRS "${_hiparch_hip_include_dirs}")
+    set(${_hiparch_hip}_LIB_INSTALL_DIR "${_hiparch_hip_library_dir}")
+    set(${_hiparch_hip}_BIN_INSTALL_DIR "${_hiparch_hip_root}/bin")
+    set(${_hiparch_hip}_LIBRARY hip::host hip::device)
+    set(${_hiparch_hip}_LIBRARIES hip::host hip::device)
+    set(${_hiparch_hip}_HIPCC_EXECUTABLE "${_hiparch_hip_state}/bin/hipcc")
+    set(${_hiparch_hip}_HIPCONFIG_EXECUTABLE "${_hiparch_hip_state}/bin/hipconfig")
+  endforeach()
+  set(HIP_PLATFORM "${_hiparch_hip_platform}")
+  set(HIP_COMPILER "${_hiparch_hip_compiler}")
+  set(HIP_RUNTIME "${_hiparch_hip_runtime}")
+  set(HIP_CXX_COMPILER "${HIP_HIPCC_EXECUTABLE}")
+  set(HIP_CLANG_ROOT "${_hiparch_hip_clang_root}")
+  set(HIP_ROOT_DIR "${_hiparch_hip_root}")
+  if(NOT DEFINED ROCM_PATH)
+    set(ROCM_PATH "${_hiparch_hip_rocm_root}")
+  endif()
+  # ROCm's libraries and CMake modules lie beside HIP, which is what users put on this path before.
+  foreach(_hiparch_hip_prefix IN LISTS _hiparch_hip_prefixes)
+    if(NOT _hiparch_hip_prefix IN_LIST CMAKE_PREFIX_PATH)
+      list(APPEND CMAKE_PREFIX_PATH "${_hiparch_hip_prefix}")
+    endif()
+  endforeach()
+endmacro()
+
+function(_hiparch_hip_add_targets)
+  if(TARGET hip::device)
+    _hiparch_hip_check_same_targets()
+    return()
+  endif()
+
+  if(_hiparch_hip_library MATCHES "\\.so")
+    add_library(hip::amdhip64 SHARED IMPORTED)
+  elseif(_hiparch_hip_library)
+    add_library(hip::amdhip64 UNKNOWN IMPORTED)
+  else()
+    add_library(hip::amdhip64 INTERFACE IMPORTED)
+  endif()
+  set_target_properties(hip::amdhip64 PROPERTIES
+    IMPORTED_LOCATION "${_hiparch_hip_library}"
+    INTERFACE_INCLUDE_DIRECTORIES "${_hiparch_hip_include_dirs}"
+    INTERFACE_COMPILE_DEFINITIONS "${_hiparch_hip_definitions}"
+    INTERFACE_LINK_LIBRARIES "${_hiparch_hip_link_flags}")
+  if(_hiparch_hip_platform STREQUAL "cpu")
+    set_property(TARGET hip::amdhip64 PROPERTY INTERFACE_COMPILE_FEATURES cxx_std_17)
+  endif()
+
+  add_library(hip::host INTERFACE IMPORTED)
+  set_property(TARGET hip::host PROPERTY INTERFACE_LINK_LIBRARIES hip::amdhip64)
+
+  add_library(hip::device INTERFACE IMPORTED)
+  _hiparch_hip_options(options CXX ${_hiparch_hip_device_flags})
+  set_target_properties(hip::device PROPERTIES
+    HIPARCH_TARGETS "${_hiparch_hip_targets}"
+    INTERFACE_COMPILE_OPTIONS "${options}"
+    INTERFACE_LINK_OPTIONS "$<$<LINK_LANGUAGE:CXX>:${_hiparch_hip_targets_flag}>"
+    INTERFACE_LINK_LIBRARIES hip::host)
+  if(_hiparch_hip_no_targets)
+    # Host code needs no targets, and only CMake can tell whether anything is built with
+    # hip::device. It then stops on this item, as a target that does not exist, and quotes it.
+    set_property(TARGET hip::device APPEND PROPERTY
+      INTERFACE_LINK_LIBRARIES "hip::device ${_hiparch_hip_no_targets}")
+  endif()
+
+  add_library(hip::deviceRDC INTERFACE IMPORTED)
+  set_target_properties(hip::deviceRDC PROPERTIES
+    INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:-fgpu-rdc>"
+    INTERFACE_LINK_OPTIONS "$<$<LINK_LANGUAGE:CXX>:-fgpu-rdc>"
+    INTERFACE_LINK_LIBRARIES hip::device)
+
+  if(_hiparch_hip_hipcl)
+    add_library(hip::hipcl INTERFACE IMPORTED)
+    set_property(TARGET hip::hipcl PROPERTY INTERFACE_LINK_LIBRARIES hip::device)
+  endif()
+endfunction()
+
+function(_hiparch_hip_check_same_targets)
+  get_property(ours TARGET hip::device PROPERTY HIPARCH_TARGETS SET)
+  get_property(earlier TARGET hip::device PROPERTY HIPARCH_TARGETS)
+  if(ours AND NOT earlier STREQUAL _hiparch_hip_targets AND earlier)
+    _hiparch_hip_say(WARNING "hip::device stays at the targets '${earlier}' of an earlier \
+find_package(hip), though GPU_TARGETS is now '${_hiparch_hip_targets}'.")
+  endif()
+endfunction()
