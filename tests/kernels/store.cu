@@ -1,0 +1,1 @@
+extern "C" __global__ void store(int *out, int value) { *out = value + 1; }
