@@ -1,11 +1,132 @@
 //! `hiparch verify`.
 
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use hiparch_binaries::verify::{self, Device, Gpu, Request};
+use hiparch_binaries::{Depth, Inventory, Scanner};
+use hiparch_host::gpu;
+use hiparch_targets::{Version, overrides};
+
 use super::Answer;
+use crate::args::SelectionArgs;
 use crate::context::Context;
+use crate::output;
+
+pub type Report = verify::Report;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Files, folders or packages, or `-` for standard input
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// The GPUs: families, targets, products, `all` or `native` [default: from hiparch.toml]
+    #[arg(long = "for", value_name = "NAME", num_args = 1..)]
+    names: Vec<String>,
+    /// Also fail on code that none of the GPUs could use
+    #[arg(long)]
+    exact: bool,
+    /// The ROCm release that must load the code [default: any release]
+    #[arg(long, value_name = "VERSION")]
+    rocm: Option<Version>,
+    /// Do not judge files whose path contains this text. May be repeated
+    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    ignore: Vec<String>,
+    /// Also write the grid and a chart as one HTML page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args, _: &Context) -> anyhow::Result<Answer> {
-    anyhow::bail!("`verify` is not built yet")
+pub fn run(args: Args, context: &Context) -> Result<Answer> {
+    let request = Request {
+        gpus: gpus(&args.names, context)?,
+        rocm: args.rocm,
+        exact: args.exact,
+    };
+    let mut inventory = scan(&args.paths, context);
+    let empty = output::verify::empty_inputs(&args.paths, &inventory);
+    let is_ignored = |path: &str| args.ignore.iter().any(|text| path.contains(text));
+    let ignored = inventory
+        .files
+        .extract_if(.., |file| is_ignored(&file.path))
+        .count();
+    let mut report = verify::verify(&context.catalog, &inventory, &request);
+    report
+        .notes
+        .extend(empty.into_iter().chain(output::verify::ignored(ignored)));
+
+    if args.json {
+        output::json(&report)?;
+    } else {
+        output::print(output::verify::text(&report, args.exact))?;
+    }
+    output::verify::remarks(&report);
+    if let Some(path) = &args.html {
+        output::verify::page(&report, args.exact, &inventory).write(path, &context.catalog)?;
+    }
+    Ok(match report.pass {
+        true => Answer::Yes,
+        false if report.problems.is_empty() => Answer::No,
+        false => Answer::Trouble,
+    })
+}
+
+/// A scan that decodes all that a verdict vouches for.
+pub(super) fn scan(paths: &[PathBuf], context: &Context) -> Inventory {
+    let scanner = Scanner::new(&context.catalog).depth(Depth::Payloads);
+    output::progress::watch(|progress| scanner.progress(progress).scan(paths))
+}
+
+fn gpus(names: &[String], context: &Context) -> Result<Vec<Gpu>> {
+    if names.is_empty() {
+        let selection = context.select_if_given(&SelectionArgs::default())?;
+        let targets = selection.map(|it| it.build).filter(|it| !it.is_empty());
+        let targets =
+            targets.context("name the GPUs with --for, or select some in hiparch.toml")?;
+        return Ok(Request::of(&targets).gpus);
+    }
+    let mut gpus = Vec::new();
+    for name in context.catalog.names(&names.join(" "))? {
+        let named = match name.is_native() {
+            true => visible_devices(context)?,
+            false => Request::of(&name.targets).gpus,
+        };
+        for gpu in named {
+            if !gpus.contains(&gpu) {
+                gpus.push(gpu);
+            }
+        }
+    }
+    anyhow::ensure!(!gpus.is_empty(), "--for names no GPU");
+    Ok(gpus)
+}
+
+fn visible_devices(context: &Context) -> Result<Vec<Gpu>> {
+    // This fails, with the reason, unless there is a GPU and each one was identified.
+    gpu::native(&context.env, &context.catalog)?;
+    let found = gpu::detect(&context.env, &context.catalog)?;
+    for finding in &found.findings {
+        output::warning(&finding.message);
+    }
+    let is_alone = found.gpus.len() == 1;
+    let describe = |device: &gpu::Gpu| Gpu {
+        name: output::verify::device_name(device),
+        target: device.effective_id.clone(),
+        device: Some(Device {
+            processor: device.target.clone(),
+            override_variable: match is_alone {
+                true => overrides::VARIABLE.to_owned(),
+                false => format!("{}_{}", overrides::VARIABLE, device.node),
+            },
+        }),
+    };
+    Ok(found
+        .gpus
+        .iter()
+        .filter(|it| it.visible)
+        .map(describe)
+        .collect())
 }

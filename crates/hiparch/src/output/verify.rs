@@ -1,1 +1,240 @@
-//! Output of `verify`.
+//! The grid of verdicts, and the reasons behind it.
+
+use std::path::PathBuf;
+
+use hiparch_binaries::Inventory;
+use hiparch_binaries::verify::{Cell, Column, Kind, Report, Row, Verdict};
+use hiparch_host::gpu::Gpu;
+use hiparch_targets::join;
+
+use super::html::{self, Grid, Mark, Page, Series};
+use super::inspect::{count, problems};
+use super::{note, printable, table};
+
+/// More GPUs than this are shown as several grids, to stay within a terminal's width.
+const COLUMNS: usize = 8;
+
+pub fn text(report: &Report, exact: bool) -> String {
+    let mut blocks = Vec::new();
+    if !report.files.is_empty() {
+        let starts = (0..report.gpus.len()).step_by(COLUMNS);
+        blocks.extend(starts.map(|start| grid(report, start)));
+    }
+    let summary = vec![summary(report, exact)];
+    for lines in [explanations(report, exact), summary] {
+        let lines = lines.iter().map(|line| format!("{}\n", printable(line)));
+        blocks.push(lines.collect());
+    }
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n")
+}
+
+/// The path comes last, since it can be of any length.
+fn grid(report: &Report, start: usize) -> String {
+    let names = report.gpus[start..]
+        .iter()
+        .take(COLUMNS)
+        .map(|gpu| gpu.name.as_str());
+    let line = |row: &Row| {
+        let cells = row.cells[start..].iter().take(COLUMNS);
+        cells.map(word).chain([label(row)]).collect()
+    };
+    table(
+        &Vec::from_iter(names.chain(["file"])),
+        report.files.iter().map(line),
+    )
+}
+
+fn label(row: &Row) -> String {
+    match row.kind {
+        Kind::Data => format!("{} (data files)", row.path),
+        _ => row.path.clone(),
+    }
+}
+
+fn word(cell: &Cell) -> String {
+    let word = match cell.verdict {
+        Verdict::Exact => "yes",
+        Verdict::Generic => "generic",
+        Verdict::Portable => "portable",
+        Verdict::Untuned => "untuned",
+        Verdict::OtherVendor => "-",
+        Verdict::Unlinked => "UNLINKED",
+        Verdict::Unknown => "UNKNOWN",
+        Verdict::No => "NO",
+    };
+    match is_partial(cell) {
+        true => format!("{word} ({}/{})", cell.running, cell.bundles),
+        false => word.into(),
+    }
+}
+
+fn is_partial(cell: &Cell) -> bool {
+    (1..cell.bundles).contains(&cell.running)
+}
+
+fn reason(cell: &Cell) -> Option<String> {
+    let reason = cell.reason.as_ref()?;
+    let failing = cell.bundles - cell.running;
+    Some(match is_partial(cell) {
+        true => format!("in {failing} of {} bundles, {reason}", cell.bundles),
+        false => reason.clone(),
+    })
+}
+
+/// For each GPU about which there is more to say, a heading and indented lines.
+pub fn explanations(report: &Report, exact: bool) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (at, gpu) in report.gpus.iter().enumerate() {
+        let details = details(report, at, gpu);
+        if !details.is_empty() {
+            lines.push(format!("{}:", gpu.name));
+            lines.extend(details.iter().map(|line| format!("  {line}")));
+        }
+    }
+    lines.extend(extras(report, exact));
+    lines
+}
+
+fn details(report: &Report, at: usize, gpu: &Column) -> Vec<String> {
+    let cells = || report.files.iter().map(|row| (row, &row.cells[at]));
+    let mut lines = Vec::from_iter(gpu.danger.clone());
+    lines.extend(
+        cells().filter_map(|(row, cell)| Some(format!("{}: {}", label(row), reason(cell)?))),
+    );
+    if !report.files.is_empty() && cells().all(|(_, cell)| cell.verdict == Verdict::OtherVendor) {
+        lines.push("all the device code is for another vendor's GPUs".into());
+    }
+    let mut remedies: Vec<_> = cells()
+        .filter_map(|(_, cell)| cell.remedy.as_ref())
+        .collect();
+    remedies.sort();
+    remedies.dedup();
+    lines.extend(remedies.iter().map(|remedy| format!("fix: {remedy}")));
+    lines.extend(gpu.workaround.iter().map(|it| format!("or: {it}")));
+    lines.extend(
+        gpu.needs_rocm
+            .iter()
+            .map(|it| format!("it needs ROCm {it} or later")),
+    );
+    if !gpu.failing_modes.is_empty() {
+        let failing = join(&gpu.failing_modes, " or ");
+        lines.push(format!(
+            "it runs as {}, and would not as {failing}",
+            gpu.mode
+        ));
+    }
+    lines
+}
+
+pub fn summary(report: &Report, exact: bool) -> String {
+    let failing: Vec<_> = report.gpus.iter().filter(|gpu| !gpu.runs).collect();
+    if !report.problems.is_empty() {
+        format!(
+            "not verified: {} with the input",
+            count(report.problems.len(), "problem")
+        )
+    } else if report.files.is_empty() {
+        "no: there is no device code".into()
+    } else if !failing.is_empty() {
+        format!(
+            "no: not ready to run on {}",
+            join(failing.iter().map(|gpu| &gpu.name), ", ")
+        )
+    } else if !report.pass {
+        "no: it runs, but holds code that was not asked for".into()
+    } else {
+        let names = join(report.gpus.iter().map(|gpu| &gpu.name), ", ");
+        let nothing_else = if exact { ", and has no other code" } else { "" };
+        format!("yes: it has code for {names}{nothing_else}")
+    }
+}
+
+pub fn remarks(report: &Report) {
+    report.notes.iter().for_each(|it| note(printable(it)));
+    problems(&report.problems);
+}
+
+/// Notes on the inputs that add nothing to a verdict which others carry.
+pub fn empty_inputs(paths: &[PathBuf], inventory: &Inventory) -> Vec<String> {
+    let found = inventory.files.iter().map(|file| file.path.as_str());
+    let found = found.chain(inventory.problems.iter().map(|it| it.path.as_str()));
+    let found: std::collections::BTreeSet<_> = found.collect();
+    let is_empty = |path: &str| {
+        let mut later = found.range(path..).take_while(|it| it.starts_with(path));
+        !later.any(|it| {
+            path.ends_with('/')
+                || matches!(
+                    it.as_bytes().get(path.len()),
+                    None | Some(b'/' | b'\\' | b'!')
+                )
+        })
+    };
+    let paths = paths.iter().map(|path| path.to_string_lossy());
+    let empty = paths.filter(|path| !found.is_empty() && is_empty(path));
+    empty
+        .map(|path| format!("{path} has no device code"))
+        .collect()
+}
+
+pub fn ignored(files: usize) -> Option<String> {
+    (files > 0).then(|| format!("--ignore left out {}", count(files, "file")))
+}
+
+pub fn device_name(device: &Gpu) -> String {
+    let Gpu {
+        node,
+        target,
+        effective,
+        ..
+    } = device;
+    match target == effective {
+        true => format!("{target} (node {node})"),
+        false => format!("{target} as {effective} (node {node})"),
+    }
+}
+
+pub fn page(report: &Report, exact: bool, inventory: &Inventory) -> Page {
+    let cell = |cell: &Cell| html::Cell {
+        mark: match cell.verdict {
+            _ if is_partial(cell) => Mark::Partial,
+            Verdict::Exact | Verdict::Generic | Verdict::Portable | Verdict::Untuned => Mark::Yes,
+            Verdict::OtherVendor => Mark::Blank,
+            Verdict::Unlinked | Verdict::Unknown => Mark::Unknown,
+            Verdict::No => Mark::No,
+        },
+        text: word(cell).to_lowercase(),
+        detail: join(reason(cell).iter().chain(&cell.remedy), "; "),
+    };
+    let row = |row: &Row| html::Row {
+        label: label(row),
+        cells: row.cells.iter().map(cell).collect(),
+    };
+    let by_gpu = report.gpus.iter().enumerate().flat_map(|(at, gpu)| {
+        let details = details(report, at, gpu).into_iter();
+        details.map(|line| format!("{}: {line}", gpu.name))
+    });
+    let problems = report.problems.iter().map(ToString::to_string);
+    Page {
+        title: "Will it run?".into(),
+        summary: vec![summary(report, exact)],
+        grid: Grid {
+            columns: report.gpus.iter().map(|gpu| gpu.target.clone()).collect(),
+            rows: report.files.iter().map(row).collect(),
+        },
+        series: vec![Series::of("Device code", inventory)],
+        notes: by_gpu
+            .chain(extras(report, exact))
+            .chain(report.notes.clone())
+            .chain(problems)
+            .collect(),
+    }
+}
+
+fn extras(report: &Report, exact: bool) -> impl Iterator<Item = String> {
+    let refused = report
+        .files
+        .iter()
+        .filter(move |row| exact && !row.extra.is_empty());
+    refused.map(|row| format!("{}: not asked for: {}", label(row), join(&row.extra, ", ")))
+}

@@ -1,0 +1,92 @@
+//! Judges the per-target data files of one library.
+
+use std::collections::BTreeMap;
+
+use hiparch_targets::TargetId;
+use hiparch_targets::fit::Fit;
+
+use super::loader::{Loader, Obstacle, Offer, Outcome};
+use crate::{DataFile, File, Layout};
+
+/// The target that `data` is named for, with a wildcard filled in if it covers the device.
+fn named_target(data: &DataFile, device: &TargetId) -> TargetId {
+    let mut target = data.target.clone();
+    if data.serves(&device.processor) {
+        target.processor.clone_from(&device.processor);
+    }
+    target
+}
+
+/// Whether any of the devices would open the file.
+pub(crate) fn is_used(data: &DataFile, loaders: &[Loader]) -> bool {
+    (loaders.iter()).any(|loader| loader.fit(&named_target(data, loader.device)).runs())
+}
+
+/// The outcome for `files`, which lie under one root.
+pub(super) fn load(files: &[&File], layout: Layout, loader: Loader) -> Outcome {
+    let outcome = load_strictly(files, loader);
+    match layout {
+        // MIOpen compiles and tunes at run time what its databases lack.
+        Layout::Miopen if outcome != Outcome::FOREIGN => outcome.max(Outcome::Untuned),
+        _ => outcome,
+    }
+}
+
+fn load_strictly(files: &[&File], loader: Loader) -> Outcome {
+    let named: Vec<_> = (files.iter())
+        .filter_map(|&file| Some((file, named_target(file.data.as_ref()?, loader.device))))
+        .collect();
+    let near = || named.iter().filter(|(_, target)| loader.is_near(target));
+    let only_others_have = |has: fn(&File) -> bool| {
+        files.iter().any(|file| has(file)) && !near().any(|(file, _)| has(file))
+    };
+    if near().next().is_none() {
+        let misses = named
+            .iter()
+            .map(|(file, target)| load_file(file, target, loader));
+        return misses.max().unwrap_or(Outcome::ABSENT);
+    }
+    if only_others_have(|file| file.data.as_ref().is_some_and(|data| data.index)) {
+        return Outcome::No(Obstacle::NoIndex);
+    }
+    if only_others_have(|file| !file.bundles.is_empty()) {
+        return Outcome::No(Obstacle::NoKernelFiles);
+    }
+    // Files whose names differ only in their modes stand in for one another.
+    let mut best = BTreeMap::new();
+    for (file, target) in near() {
+        let outcome = load_file(file, target, loader);
+        let slot = best.entry(without_modes(&file.path)).or_insert(outcome);
+        *slot = outcome.max(*slot);
+    }
+    best.into_values().min().unwrap_or(Outcome::ABSENT)
+}
+
+/// The name has to fit, and so has the code inside: a renamed copy of another GPU's file fails.
+fn load_file(file: &File, named: &TargetId, loader: Loader) -> Outcome {
+    let by_name = match loader.fit(named) {
+        Fit::No(mismatch) => return Outcome::No(Obstacle::Target(mismatch)),
+        fit => Outcome::Runs(fit),
+    };
+    let units = file.units().into_iter();
+    let by_content = units.map(|unit| loader.load(&Offer::all(unit)));
+    by_content.fold(by_name, Outcome::min)
+}
+
+fn without_modes(path: &str) -> String {
+    let modes = ["xnack+", "xnack-", "sramecc+", "sramecc-"];
+    let spellings = modes.map(|mode| [format!("-{mode}"), format!(":{mode}")]);
+    (spellings.iter().flatten()).fold(path.to_owned(), |path, mode| path.replace(mode, ""))
+}
+
+/// Whether the device's Tensile files lie where only some releases of the library look.
+pub(super) fn is_in_new_layout(files: &[&File], loader: Loader) -> bool {
+    files.iter().any(|file| {
+        file.data.as_ref().is_some_and(|data| {
+            let below = file.path.get(data.root.len()..).unwrap_or_default();
+            data.layout == Layout::Tensile
+                && loader.fit(&data.target).runs()
+                && (below.trim_start_matches('/').contains('/') || below.ends_with(".zlib"))
+        })
+    })
+}

@@ -1,0 +1,158 @@
+//! Groups an inventory's files into the things that each get a verdict.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use hiparch_targets::{TargetId, Vendor};
+
+use super::kpack::{self, Archives};
+use super::loader::{Doubt, Loader, Offer, Outcome};
+use super::report::Kind;
+use super::{data, place};
+use crate::{File, Host};
+
+/// One row of the grid.
+pub(super) struct Subject<'a> {
+    pub path: String,
+    pub kind: Kind,
+    /// At least one.
+    pub files: Vec<&'a File>,
+    /// For embedded code, each run of like bundles and its length. Most libraries are one run.
+    runs: Vec<(Vec<Offer<'a>>, usize)>,
+}
+
+/// The rows, in the order of their first files.
+pub(super) fn subjects(files: &[File]) -> Vec<Subject<'_>> {
+    let shared = place::shared_folder(files.iter().map(|file| file.path.as_str()));
+    let mut subjects = Vec::<Subject>::new();
+    let mut positions = HashMap::new();
+    for file in files {
+        let (kind, path) = row_of(file, shared);
+        let position = *positions.entry((kind, path.clone())).or_insert_with(|| {
+            subjects.push(Subject {
+                path,
+                kind,
+                files: Vec::new(),
+                runs: match kind {
+                    Kind::Embedded | Kind::KpackHost => runs(file),
+                    _ => Vec::new(),
+                },
+            });
+            subjects.len() - 1
+        });
+        subjects[position].files.push(file);
+    }
+    subjects
+}
+
+/// Files that a program picks by the GPU's name share a row, `PREFIX*`: none of them is
+/// meant for every GPU. The first `shared` bytes of the path say nothing about that.
+fn row_of(file: &File, shared: usize) -> (Kind, String) {
+    let before = |name: &str, from: usize| {
+        let at = from + file.path[from..].find(name)?;
+        Some(format!("{}*", &file.path[..at]))
+    };
+    if let Some(data) = &file.data {
+        return (Kind::Data, data.root.clone());
+    }
+    if file.kpack.is_some() {
+        return (Kind::KpackHost, file.path.clone());
+    }
+    if kpack::is_archive(file) {
+        let name = place::shared_folder([file.path.as_str()].into_iter());
+        let pattern = before("gfx", name).unwrap_or_else(|| file.path.clone());
+        return (Kind::KpackArchives, pattern);
+    }
+    let mut entries = file.bundles.iter().flat_map(|bundle| &bundle.entries);
+    if let (Host::Raw, None, Some(first)) = (file.host, file.opaque, entries.next())
+        && entries.all(|entry| entry.target.processor == first.target.processor)
+        && let Some(pattern) = before(&first.target.processor, shared)
+    {
+        return (Kind::Modules, pattern);
+    }
+    (Kind::Embedded, file.path.clone())
+}
+
+fn runs(file: &File) -> Vec<(Vec<Offer<'_>>, usize)> {
+    let mut runs = Vec::<(Vec<Offer>, usize)>::new();
+    for unit in file.units().into_iter().map(Offer::all) {
+        match runs.last_mut() {
+            Some((last, count))
+                if last.len() == unit.len()
+                    && last.iter().zip(&unit).all(|(a, b)| a.is_like(b)) =>
+            {
+                *count += 1;
+            }
+            _ => runs.push((unit, 1)),
+        }
+    }
+    runs
+}
+
+impl Subject<'_> {
+    /// How many of the subject's units have each outcome. The first is the verdict.
+    /// Units of another vendor's code are left out, so the result can be empty.
+    pub fn load(&self, loader: Loader, archives: &Archives) -> BTreeMap<Outcome, usize> {
+        let mut tally = BTreeMap::new();
+        let mut count = |outcome, units| *tally.entry(outcome).or_default() += units;
+        let first = self.files[0];
+        for (offers, units) in &self.runs {
+            count(loader.load(offers), *units);
+        }
+        if self.files.iter().any(|file| file.opaque.is_some()) {
+            count(Outcome::Unknown(Doubt::Opaque), 1);
+        }
+        if let Some(data) = &first.data {
+            count(data::load(&self.files, data.layout, loader), 1);
+        } else if let Some(reference) = &first.kpack {
+            if loader.device.vendor() != Vendor::Nvidia {
+                for outcome in archives.load(first, reference, loader) {
+                    count(outcome, 1);
+                }
+            }
+        } else if self.kind != Kind::Embedded {
+            for offers in self.alternatives(loader) {
+                count(loader.load(&offers), 1);
+            }
+        }
+        tally.remove(&Outcome::FOREIGN);
+        tally
+    }
+
+    /// The choices among files that stand in for one another: one for each kpack key that the
+    /// device's own archives have, and otherwise one in all.
+    fn alternatives(&self, loader: Loader) -> Vec<Vec<Offer<'_>>> {
+        let mut by_key = BTreeMap::<_, Vec<_>>::new();
+        for offers in self.files.iter().map(|file| Offer::all(&file.bundles)) {
+            if offers
+                .iter()
+                .any(|offer| loader.is_near(&offer.entry.target))
+            {
+                for offer in offers {
+                    by_key.entry(&offer.bundle.name).or_default().push(offer);
+                }
+            }
+        }
+        match by_key.is_empty() {
+            true => vec![Offer::all(self.files.iter().flat_map(|file| &file.bundles))],
+            false => by_key.into_values().collect(),
+        }
+    }
+
+    /// Whether the device's Tensile files lie where only some releases of the library look.
+    pub fn is_in_new_layout(&self, loader: Loader) -> bool {
+        data::is_in_new_layout(&self.files, loader)
+    }
+
+    /// The targets that the subject holds code or data for.
+    pub fn targets(&self) -> BTreeSet<&TargetId> {
+        let mut targets = BTreeSet::new();
+        for file in &self.files {
+            let entries = file.bundles.iter().flat_map(|bundle| &bundle.entries);
+            match &file.data {
+                Some(data) => targets.extend([&data.target]),
+                None => targets.extend(entries.map(|entry| &entry.target)),
+            }
+        }
+        targets
+    }
+}
