@@ -2,3 +2,4 @@
 
 pub mod cache;
 pub mod cmake;
+pub mod therock;

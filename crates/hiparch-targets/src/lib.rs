@@ -24,8 +24,8 @@ mod target;
 mod version;
 
 pub use catalog::{
-    Catalog, CatalogError, Entry, Exclusion, Kind, Layer, Name, NameError, Processor, Product,
-    ProductKind, Support,
+    Catalog, CatalogError, Entry, Exclusion, FamilyProfile, Kind, Layer, Name, NameError,
+    Processor, Product, ProductKind, Profile, ProjectProfile, Support, TargetProfile,
 };
 pub use select::{Cover, Dropped, List, Names, Request, SelectError, Selection, select};
 pub use suggest::Suggestions;

@@ -14,10 +14,15 @@ impl Suggestions {
         let mut scored = Vec::new();
         for name in known {
             let lower = name.as_ref().to_lowercase();
-            // Edits find slips of the finger; the shared prefix finds a family's siblings.
-            let score = strsim::normalized_damerau_levenshtein(&wrong, &lower)
-                + 2.0 * strsim::jaro_winkler(&wrong, &lower);
-            if score > 2.1 {
+            // Few edits mean a slip of the finger; a long shared start means a sibling.
+            let likeness = strsim::normalized_damerau_levenshtein(&wrong, &lower);
+            let start = wrong
+                .bytes()
+                .zip(lower.bytes())
+                .take_while(|(a, b)| a == b)
+                .count();
+            let score = likeness + start as f64 / wrong.len().max(1) as f64;
+            if likeness >= 0.6 || score >= 1.0 {
                 scored.push((score, name.as_ref().to_owned()));
             }
         }

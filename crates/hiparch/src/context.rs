@@ -35,6 +35,7 @@ impl Context {
             }
             for layer in read_catalog(path)? {
                 seen.extend(Path::new(&layer.source).canonicalize());
+                layer.warnings.iter().for_each(output::warning);
                 layers.push(layer);
             }
         }
@@ -59,20 +60,17 @@ impl Context {
         Request::from(args).over(&self.config.select)
     }
 
+    /// Resolves a request, and tells the user what was dropped or replaced.
+    pub fn run_request(&self, request: &Request) -> Result<Selection> {
+        let result = self
+            .resolve(request)
+            .inspect_err(output::selection::explain_failure);
+        Ok(result.inspect(output::selection::explain)?)
+    }
+
     /// Resolves a request without a word to the user.
     pub fn resolve(&self, request: &Request) -> Result<Selection, SelectError> {
         select(&self.catalog, request, || self.native())
-    }
-
-    /// Resolves a request, and tells the user what was dropped or replaced.
-    pub fn run_request(&self, request: &Request) -> Result<Selection> {
-        let result = self.resolve(request);
-        match &result {
-            Ok(selection) => output::selection::explain(selection),
-            Err(SelectError::Empty(selection)) => output::selection::explain(selection),
-            Err(_) => {}
-        }
-        Ok(result?)
     }
 
     pub fn select(&self, args: &SelectionArgs) -> Result<Selection> {
@@ -107,7 +105,7 @@ impl Context {
         Ok(targets)
     }
 
-    fn native(&self) -> Result<Vec<TargetId>, String> {
+    pub fn native(&self) -> Result<Vec<TargetId>, String> {
         Err("`native` is not available yet".into())
     }
 }
@@ -116,6 +114,6 @@ impl Context {
 pub fn read_catalog(path: &Path) -> Result<Vec<Layer>> {
     Ok(match CatalogFile::read(path)? {
         CatalogFile::Toml(layer) => vec![layer],
-        CatalogFile::Cmake(_) => anyhow::bail!("CMake catalogs are not read yet"),
+        CatalogFile::Cmake(text) => hiparch_scripts::therock::read(path, &text)?,
     })
 }

@@ -17,6 +17,9 @@ pub struct Layer {
     /// The file's name, for messages.
     #[serde(skip)]
     pub source: String,
+    /// Slips in the file that its own tool passes over, each with its place.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
     /// Discard the targets, families and exclusions before this file. Hardware facts stay.
     pub replace: bool,
     /// Where the targets come from, shown beside each exclusion. Defaults to the file's name.

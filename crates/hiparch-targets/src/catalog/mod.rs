@@ -4,6 +4,7 @@ mod layer;
 mod name;
 mod processor;
 mod product;
+mod profile;
 mod registry;
 
 use std::collections::HashMap;
@@ -17,6 +18,7 @@ pub use name::{Name, NameError};
 pub use processor::{Kind, Processor, Support};
 use product::Products;
 pub use product::{Product, ProductKind};
+pub use profile::{FamilyProfile, Profile, ProjectProfile, TargetProfile};
 pub use registry::Exclusion;
 use registry::Registry;
 
@@ -59,8 +61,18 @@ impl Catalog {
     pub fn new(layers: impl IntoIterator<Item = Layer>) -> Result<Self, CatalogError> {
         let mut catalog = Self::default();
         let builtin = [builtin!("processors.toml"), builtin!("registry.toml")];
+        let mut replacer = String::new();
         for layer in builtin.into_iter().chain(layers) {
+            if layer.replace {
+                replacer.clone_from(&layer.source);
+            }
             catalog.extend(layer)?;
+        }
+        if catalog.registry.entries.is_empty() {
+            return Err(CatalogError::new(
+                replacer,
+                "it replaces the registry but defines no target",
+            ));
         }
         Ok(catalog)
     }
@@ -79,18 +91,13 @@ impl Catalog {
                 .insert(project.to_lowercase(), project.clone());
         }
         let revision = layer.revision.as_ref().unwrap_or(&layer.source);
-        if !layer.target.is_empty() {
+        if !layer.target.is_empty() && !self.revisions.contains(revision) {
             self.revisions.push(revision.clone());
         }
         for entry in layer.target {
             self.check_features(&entry.name)
                 .map_err(|error| CatalogError::new(&entry.place, error))?;
             self.registry.add(entry, revision)?;
-        }
-        if self.registry.entries.is_empty() && layer.replace {
-            return Err(fault(
-                "it replaces the registry but defines no target".into(),
-            ));
         }
 
         for product in layer.product {

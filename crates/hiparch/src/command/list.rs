@@ -1,11 +1,67 @@
 //! `hiparch list`.
 
+use anyhow::Result;
+use clap::ValueEnum;
+use hiparch_targets::dialect::Dialect;
+use hiparch_targets::{FamilyProfile, ProjectProfile, TargetProfile};
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use super::Answer;
 use crate::context::Context;
+use crate::output;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// What to list
+    #[arg(default_value = "targets", ignore_case = true)]
+    topic: Topic,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args, _: &Context) -> anyhow::Result<Answer> {
-    anyhow::bail!("`list` is not built yet")
+#[derive(Clone, Copy, ValueEnum)]
+enum Topic {
+    /// The registry's targets
+    Targets,
+    /// Every processor and generic target, in the registry or not
+    Processors,
+    /// The registry's families
+    Families,
+    /// Which project builds which target
+    Projects,
+    /// The option that each consumer takes
+    Dialects,
+}
+
+/// The rows of one topic, under its name.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Report<'a> {
+    Targets(Vec<TargetProfile<'a>>),
+    Processors(Vec<TargetProfile<'a>>),
+    Families(Vec<FamilyProfile>),
+    Projects(Vec<ProjectProfile<'a>>),
+    Dialects(&'a [Dialect]),
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Answer> {
+    let catalog = &context.catalog;
+    let report = match args.topic {
+        Topic::Targets => Report::Targets(catalog.target_profiles()),
+        Topic::Processors => Report::Processors(catalog.processor_profiles()),
+        Topic::Families => Report::Families(catalog.family_profiles()),
+        Topic::Projects => Report::Projects(catalog.project_profiles()),
+        Topic::Dialects => Report::Dialects(catalog.dialects()),
+    };
+    match &report {
+        _ if args.json => output::json(&report),
+        Report::Targets(rows) => output::print(output::catalog::targets(rows)),
+        Report::Processors(rows) => output::print(output::catalog::processors(rows)),
+        Report::Families(rows) => output::print(output::catalog::families(rows)),
+        Report::Projects(rows) => output::print(output::catalog::support_grid(catalog, rows)),
+        Report::Dialects(rows) => output::json(rows),
+    }?;
+    Ok(Answer::Yes)
 }

@@ -4,6 +4,7 @@ mod args;
 mod build;
 mod cmake;
 mod cmake_hip;
+mod cmake_hiparch;
 mod diff;
 mod doctor;
 mod extract;
@@ -84,6 +85,8 @@ enum Command {
     Migrate(migrate::Args),
     #[command(hide = true)]
     CmakeHip(cmake_hip::Args),
+    #[command(hide = true)]
+    CmakeHiparch(cmake_hiparch::Args),
 }
 
 impl Cli {
@@ -106,6 +109,7 @@ impl Cli {
             Command::Extract(args) => extract::run(args, context),
             Command::Lint(args) => lint::run(args, context),
             Command::Migrate(args) => migrate::run(args, context),
+            Command::CmakeHiparch(args) => cmake_hiparch::run(args, context),
             Command::CmakeHip(args) => cmake_hip::run(args, context),
         }
     }

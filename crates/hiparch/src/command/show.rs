@@ -1,11 +1,35 @@
 //! `hiparch show`.
 
+use anyhow::Result;
+use hiparch_targets::Profile;
+
 use super::Answer;
 use crate::context::Context;
+use crate::output;
+
+pub type Report<'a> = Profile<'a>;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A target, family, product or project, or `native`
+    #[arg(value_name = "NAME", required = true)]
+    words: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args, _: &Context) -> anyhow::Result<Answer> {
-    anyhow::bail!("`show` is not built yet")
+pub fn run(args: Args, context: &Context) -> Result<Answer> {
+    let catalog = &context.catalog;
+    let name = args.words.join(" ");
+    let report: Report = match catalog.project(&name) {
+        Ok(project) => Profile::Project(catalog.project_profile(project)),
+        Err(_) => catalog.profile(&name, &context.targets(&args.words)?),
+    };
+    if args.json {
+        output::json(&report)
+    } else {
+        output::print(output::catalog::profile(&report))
+    }?;
+    Ok(Answer::Yes)
 }

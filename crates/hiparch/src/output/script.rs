@@ -55,6 +55,27 @@ impl Script {
         Ok(())
     }
 
+    /// Sets a variable for the caller of the function that evaluates this.
+    pub fn export(&mut self, variable: &str, value: impl Display) {
+        self.call(
+            "set",
+            format_args!("{variable} {} PARENT_SCOPE", quote(value)),
+        );
+    }
+
+    /// Makes the build configure again when one of the files changes.
+    pub fn depend_on(
+        &mut self,
+        files: impl IntoIterator<Item: AsRef<Path>>,
+    ) -> std::io::Result<()> {
+        self.set_paths("_hiparch_inputs", files)?;
+        self.call(
+            "set_property",
+            "DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${_hiparch_inputs}",
+        );
+        Ok(())
+    }
+
     pub fn status(&mut self, message: impl Display) {
         self.call("message", format_args!("STATUS {}", quote(message)));
     }

@@ -1,1 +1,0 @@
-//! TheRock's CMake registry, read without CMake.

@@ -1,0 +1,98 @@
+# find_package(hiparch) provides hiparch_select(), which also works before project().
+
+include("${CMAKE_CURRENT_LIST_DIR}/hiparch-query.cmake")
+cmake_policy(VERSION 3.20...4.4)
+
+# hiparch_select([NAME...] [<KEYWORD> value...]...)
+#
+# The keywords are CATALOGS and the flags of `hiparch resolve` in capitals. What they leave out
+# comes from hiparch.toml, and the user's -DGPU_TARGETS wins over both.
+function(hiparch_select)
+  set(switches ALLOW_EMPTY SANITIZER COVER)
+  set(lists FAMILIES TARGETS DIST_FAMILIES DIST_TARGETS TEST_FAMILIES TEST_TARGETS EXCLUDE FALLBACK)
+  cmake_parse_arguments(PARSE_ARGV 0 given "${switches}" "BUNDLE_NAME;PROJECT" "${lists};CATALOGS")
+
+  _hiparch_users_choice(choice)
+  list(JOIN choice "," choice)
+  set(arguments select "--chosen=${choice}")
+  foreach(keyword IN LISTS switches lists ITEMS BUNDLE_NAME PROJECT)
+    string(TOLOWER "--${keyword}" flag)
+    string(REPLACE "_" "-" flag "${flag}")
+    if(keyword IN_LIST switches)
+      if(given_${keyword})
+        list(APPEND arguments ${flag})
+      endif()
+    elseif(DEFINED given_${keyword})
+      string(REPLACE ";" "," value "${given_${keyword}}")
+      string(REPLACE "\\," "," value "${value}")
+      list(APPEND arguments "${flag}=${value}")
+    endif()
+  endforeach()
+  set(names ${given_UNPARSED_ARGUMENTS})
+  _hiparch_query(answer CATALOGS ${given_CATALOGS} ARGUMENTS ${arguments} -- ${names})
+  cmake_language(EVAL CODE "${answer}")
+
+  # HIP's package and CMake's HIP language each copy the targets into the cache once and then
+  # trust that copy, so every copy is written again on each run.
+  _hiparch_cache(GPU_TARGETS "${HIPARCH_BUILD_TARGETS}")
+  _hiparch_cache(CMAKE_HIP_ARCHITECTURES "${_hiparch_architectures}")
+  foreach(name AMDGPU_TARGETS GPU_BUILD_TARGETS)
+    if(DEFINED ${name})
+      _hiparch_cache(${name} "${HIPARCH_BUILD_TARGETS}")
+      set(${name} "${HIPARCH_BUILD_TARGETS}" PARENT_SCOPE)
+    endif()
+  endforeach()
+  set(GPU_TARGETS "${HIPARCH_BUILD_TARGETS}" PARENT_SCOPE)
+  set(CMAKE_HIP_ARCHITECTURES "${_hiparch_architectures}" PARENT_SCOPE)
+  foreach(name BUILD_TARGETS DIST_TARGETS TEST_TARGETS BUNDLE_NAME)
+    set(HIPARCH_${name} "${HIPARCH_${name}}" PARENT_SCOPE)
+  endforeach()
+endfunction()
+
+function(_hiparch_cache name value)
+  set(${name} "${value}" CACHE STRING "Written by hiparch_select; see HIPARCH_TARGETS" FORCE)
+  set(_HIPARCH_WROTE_${name} "${value}" CACHE INTERNAL "")
+endfunction()
+
+# The usual variables are overwritten on every run, so a value that the user has just put in one
+# of them moves to HIPARCH_TARGETS, where it lasts. One that an earlier run left behind does not.
+function(_hiparch_users_choice result)
+  set(about "GPU targets to build in place of the project's own selection")
+  set(HIPARCH_TARGETS "" CACHE STRING "${about}")
+  set(winner "")
+  foreach(name GPU_TARGETS AMDGPU_TARGETS CMAKE_HIP_ARCHITECTURES)
+    set(value "$CACHE{${name}}")
+    get_property(help CACHE ${name} PROPERTY HELPSTRING)
+    if("${help}" MATCHES "specified on the command line")
+      set(fresh TRUE)
+    elseif(DEFINED CACHE{_HIPARCH_WROTE_${name}})
+      string(COMPARE NOTEQUAL "${value}" "${_HIPARCH_WROTE_${name}}" fresh)
+    elseif(DEFINED CACHE{CMAKE_CACHEFILE_DIR})
+      set(fresh FALSE)
+    else()
+      set(fresh TRUE)
+    endif()
+    if(NOT fresh OR value STREQUAL "")
+      continue()
+    endif()
+    if(name STREQUAL "CMAKE_HIP_ARCHITECTURES")
+      list(TRANSFORM value REPLACE "^([0-9]+[af]?)-virtual$" "compute_\\1")
+      list(TRANSFORM value REPLACE "^([0-9]+[af]?)(-real)?$" "sm_\\1")
+    endif()
+    if(winner STREQUAL "")
+      set(winner ${name})
+      set(HIPARCH_TARGETS "${value}" CACHE STRING "${about}" FORCE)
+    elseif(NOT value STREQUAL "$CACHE{HIPARCH_TARGETS}")
+      message(WARNING "${name}=${value} is ignored: ${winner}=$CACHE{HIPARCH_TARGETS} wins")
+    endif()
+  endforeach()
+
+  # A toolchain file or an enclosing project may choose with a plain variable.
+  if(HIPARCH_TARGETS STREQUAL ""
+     AND NOT "${GPU_TARGETS}" STREQUAL "$CACHE{GPU_TARGETS}"
+     AND NOT "${GPU_TARGETS}" STREQUAL "${HIPARCH_BUILD_TARGETS}")
+    set(${result} "${GPU_TARGETS}" PARENT_SCOPE)
+  else()
+    set(${result} "${HIPARCH_TARGETS}" PARENT_SCOPE)
+  endif()
+endfunction()

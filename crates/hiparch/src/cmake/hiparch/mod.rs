@@ -1,0 +1,33 @@
+//! The package `hiparch` and the drop-in for TheRock's file.
+
+use anyhow::Result;
+
+use super::{Prefix, Script};
+use crate::context::Context;
+
+const FILES: [(&str, &str); 4] = [
+    ("hiparch-config.cmake", include_str!("hiparch-config.cmake")),
+    (
+        "hiparch-config-version.cmake",
+        include_str!("hiparch-config-version.cmake"),
+    ),
+    ("hiparch-query.cmake", include_str!("hiparch-query.cmake")),
+    (
+        "therock_amdgpu_targets.cmake",
+        include_str!("therock_amdgpu_targets.cmake"),
+    ),
+];
+
+pub fn write(prefix: &Prefix, context: &Context) -> Result<()> {
+    let mut settings = Script::default();
+    settings.set("_hiparch_version", env!("CARGO_PKG_VERSION"));
+    settings.set("_hiparch_suffix", std::env::consts::EXE_SUFFIX);
+    settings.set_paths("_hiparch_catalogs", &context.catalog_flags)?;
+    for (name, text) in FILES
+        .into_iter()
+        .chain([("hiparch-settings.cmake", settings.0.as_str())])
+    {
+        prefix.write(format!("lib/cmake/hiparch/{name}"), text)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,78 @@
+# A drop-in for TheRock's cmake/therock_amdgpu_targets.cmake: the same functions, global
+# properties and variables, with the hiparch binary doing the selecting.
+
+get_filename_component(_hiparch_folder "${CMAKE_CURRENT_LIST_FILE}" REALPATH)
+get_filename_component(_hiparch_folder "${_hiparch_folder}" DIRECTORY)
+include("${_hiparch_folder}/hiparch-query.cmake")
+cmake_policy(VERSION 3.20...4.4)
+
+# therock_add_amdgpu_target(target product_name [FAMILY name...] [EXCLUDE_TARGET_PROJECTS name...])
+function(therock_add_amdgpu_target target label)
+  cmake_parse_arguments(given "" "" "FAMILY;EXCLUDE_TARGET_PROJECTS" ${ARGN})
+  get_property(taken GLOBAL PROPERTY "_HIPARCH_DEFINED_${target}" SET)
+  if(taken)
+    message(FATAL_ERROR "The AMDGPU target ${target} is already defined")
+  endif()
+  _hiparch_publish("${target}" "${label}" "${given_FAMILY}" "${given_EXCLUDE_TARGET_PROJECTS}")
+  string(JOIN "," row "${target}" ${given_FAMILY})
+  set_property(GLOBAL APPEND PROPERTY _HIPARCH_ADDED "--add=${row}")
+endfunction()
+
+# Records a target in the properties that TheRock's build reads.
+function(_hiparch_publish target label families projects)
+  set_property(GLOBAL PROPERTY "_HIPARCH_DEFINED_${target}" TRUE)
+  set_property(GLOBAL PROPERTY "THEROCK_AMDGPU_TARGET_NAME_${target}" "${label}")
+  list(PREPEND families "${target}")
+  set_property(GLOBAL APPEND PROPERTY THEROCK_AMDGPU_TARGET_FAMILIES ${families})
+  list(TRANSFORM families PREPEND TARGET_FAMILY_)
+  list(TRANSFORM projects PREPEND PROJECT_TARGET_EXCLUDES_)
+  foreach(holder TARGETS ${families} ${projects})
+    set_property(GLOBAL APPEND PROPERTY "THEROCK_AMDGPU_${holder}" "${target}")
+  endforeach()
+endfunction()
+
+function(therock_get_amdgpu_target_name result target)
+  string(REGEX REPLACE ":.*" "" processor "${target}")
+  get_property(label GLOBAL PROPERTY "THEROCK_AMDGPU_TARGET_NAME_${target}")
+  if(NOT DEFINED label)
+    get_property(label GLOBAL PROPERTY "THEROCK_AMDGPU_TARGET_NAME_${processor}")
+  endif()
+  set("${result}" "${label}" PARENT_SCOPE)
+endfunction()
+
+# Reads the seven THEROCK_* selection variables and sets the three lists and the bundle name.
+function(therock_validate_amdgpu_targets)
+  get_property(_hiparch_arguments GLOBAL PROPERTY _HIPARCH_ADDED)
+  _hiparch_pass(families THEROCK_AMDGPU_FAMILIES)
+  _hiparch_pass(targets THEROCK_AMDGPU_TARGETS)
+  _hiparch_pass(dist-families THEROCK_DIST_AMDGPU_FAMILIES)
+  _hiparch_pass(dist-targets THEROCK_DIST_AMDGPU_TARGETS)
+  _hiparch_pass(test-families THEROCK_TEST_AMDGPU_FAMILIES)
+  _hiparch_pass(test-targets THEROCK_TEST_AMDGPU_TARGETS)
+  _hiparch_pass(bundle-name THEROCK_AMDGPU_DIST_BUNDLE_NAME)
+  _hiparch_query(_hiparch_answer ARGUMENTS --no-config validate ${_hiparch_arguments})
+  cmake_language(EVAL CODE "${_hiparch_answer}")
+endfunction()
+
+# A false value, such as a -NOTFOUND sentinel, is unset.
+macro(_hiparch_pass flag variable)
+  if(${variable})
+    string(REPLACE ";" "," _hiparch_value "${${variable}}")
+    list(APPEND _hiparch_arguments "--${flag}=${_hiparch_value}")
+  endif()
+endmacro()
+
+# Including this again starts again, as TheRock's file does.
+function(_hiparch_load_registry)
+  get_property(targets GLOBAL PROPERTY THEROCK_AMDGPU_TARGETS)
+  foreach(target IN LISTS targets)
+    set_property(GLOBAL PROPERTY "_HIPARCH_DEFINED_${target}")
+  endforeach()
+  set_property(GLOBAL PROPERTY THEROCK_AMDGPU_TARGETS)
+  set_property(GLOBAL PROPERTY _HIPARCH_ADDED)
+  _hiparch_query(answer ARGUMENTS --no-config registry)
+  cmake_language(EVAL CODE "${answer}")
+endfunction()
+
+_hiparch_load_registry()
+include(therock_custom_amdgpu_targets OPTIONAL)
