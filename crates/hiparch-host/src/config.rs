@@ -25,15 +25,6 @@ pub struct Config {
     pub select: Request,
 }
 
-/// A catalog file, told apart by its kind.
-#[derive(Debug)]
-pub enum CatalogFile {
-    /// Our own format, parsed.
-    Toml(Layer),
-    /// The text of a CMake file, which `hiparch-scripts` reads.
-    Cmake(String),
-}
-
 impl Config {
     /// The name under which it is looked for.
     pub const FILE_NAME: &str = "hiparch.toml";
@@ -48,6 +39,12 @@ impl Config {
         found.map_or_else(|| Ok(Self::default()), |path| Self::read(&path))
     }
 
+    /// The files whose change would change a selection: this one, and those of the `layers`.
+    pub fn inputs<'a>(&'a self, layers: &'a [Layer]) -> impl Iterator<Item = &'a Path> {
+        let catalogs = layers.iter().map(|layer| Path::new(&layer.source));
+        self.path.as_deref().into_iter().chain(catalogs)
+    }
+
     /// Reads this file.
     pub fn read(path: &Path) -> Result<Self, CatalogError> {
         let mut config: Self = toml::from_str(&read_text(path)?)
@@ -60,21 +57,41 @@ impl Config {
     }
 }
 
-impl CatalogFile {
-    /// Goes by the extension, or by the content where there is none, as with a pipe.
-    pub fn read(path: &Path) -> Result<Self, CatalogError> {
-        let text = read_text(path)?;
-        let named = |kind| {
-            path.extension()
-                .is_some_and(|extension| extension.eq_ignore_ascii_case(kind))
-        };
-        if named("cmake")
-            || !named("toml") && text.to_lowercase().contains("therock_add_amdgpu_target")
+/// Reads catalog files in order. `read_cmake` takes the path and text of those in TheRock's format.
+///
+/// A file that is named twice, or that an earlier one included, counts once.
+pub fn read_catalogs(
+    paths: impl IntoIterator<Item: AsRef<Path>>,
+    read_cmake: impl Fn(&Path, &str) -> Result<Vec<Layer>, CatalogError>,
+) -> Result<Vec<Layer>, CatalogError> {
+    let mut layers: Vec<Layer> = Vec::new();
+    for path in paths {
+        let path = path.as_ref();
+        let real = path.canonicalize().ok();
+        if real.is_some()
+            && layers
+                .iter()
+                .any(|layer| Path::new(&layer.source).canonicalize().ok() == real)
         {
-            return Ok(Self::Cmake(text));
+            continue;
         }
-        Layer::from_toml(&text, &path.display().to_string()).map(Self::Toml)
+        let text = read_text(path)?;
+        if is_cmake(path, &text) {
+            layers.extend(read_cmake(path, &text)?);
+        } else {
+            layers.push(Layer::from_toml(&text, &path.display().to_string())?);
+        }
     }
+    Ok(layers)
+}
+
+/// Goes by the extension, or by the content where that says nothing, as with a pipe.
+fn is_cmake(path: &Path, text: &str) -> bool {
+    let named = |kind| {
+        path.extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case(kind))
+    };
+    named("cmake") || !named("toml") && text.to_lowercase().contains("therock_add_amdgpu_target")
 }
 
 fn read_text(path: &Path) -> Result<String, CatalogError> {

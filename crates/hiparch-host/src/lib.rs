@@ -2,6 +2,7 @@
 //!
 //! The crate compiles no C, so a `build.rs` can use it.
 
+pub mod cargo;
 mod config;
 mod env;
 mod finding;
@@ -10,6 +11,6 @@ pub mod launcher;
 mod process;
 pub mod toolchain;
 
-pub use config::{CatalogFile, Config};
+pub use config::{Config, read_catalogs};
 pub use env::Env;
 pub use finding::{Finding, Severity};

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use hiparch_host::{CatalogFile, Config, Env};
+use hiparch_host::{Config, Env, gpu, read_catalogs};
+use hiparch_scripts::therock;
 use hiparch_targets::{Catalog, Layer, Request, SelectError, Selection, TargetId, select};
 
 use crate::args::{GlobalArgs, SelectionArgs};
@@ -26,19 +27,11 @@ impl Context {
             Some(path) => Config::read(path)?,
             None => Config::find(&std::env::current_dir()?)?,
         };
-        let mut seen = Vec::new();
-        let mut layers = Vec::new();
-        for path in config.catalogs.iter().chain(&args.catalog) {
-            // A file that is named twice, or included by an earlier one, counts once.
-            if path.canonicalize().is_ok_and(|real| seen.contains(&real)) {
-                continue;
-            }
-            for layer in read_catalog(path)? {
-                seen.extend(Path::new(&layer.source).canonicalize());
-                layer.warnings.iter().for_each(output::warning);
-                layers.push(layer);
-            }
-        }
+        let layers = read_catalogs(config.catalogs.iter().chain(&args.catalog), therock::read)?;
+        layers
+            .iter()
+            .flat_map(|layer| &layer.warnings)
+            .for_each(output::warning);
         let catalog = Catalog::new(layers.iter().cloned())?;
         Ok(Self {
             env: Env::process(),
@@ -51,8 +44,7 @@ impl Context {
 
     /// The files whose change would change a selection.
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
-        let catalogs = self.layers.iter().map(|layer| Path::new(&layer.source));
-        self.config.path.as_deref().into_iter().chain(catalogs)
+        self.config.inputs(&self.layers)
     }
 
     /// The flags, with `hiparch.toml` for what they leave out.
@@ -106,14 +98,11 @@ impl Context {
     }
 
     pub fn native(&self) -> Result<Vec<TargetId>, String> {
-        Err("`native` is not available yet".into())
+        gpu::native(&self.env, &self.catalog).map_err(|error| error.to_string())
     }
 }
 
 /// The layers of one catalog file and of those that it includes.
 pub fn read_catalog(path: &Path) -> Result<Vec<Layer>> {
-    Ok(match CatalogFile::read(path)? {
-        CatalogFile::Toml(layer) => vec![layer],
-        CatalogFile::Cmake(text) => hiparch_scripts::therock::read(path, &text)?,
-    })
+    Ok(read_catalogs([path], therock::read)?)
 }

@@ -53,8 +53,9 @@ impl Registry {
             reason: Some(reason.clone()).filter(|reason| !reason.is_empty()),
             revision: revision.into(),
         });
-        self.exclusions
-            .insert(entry.name.clone(), exclusions.collect());
+        let mut exclusions: Vec<_> = exclusions.collect();
+        exclusions.sort_by_cached_key(|row| row.project.to_lowercase());
+        self.exclusions.insert(entry.name.clone(), exclusions);
         self.entries.insert(name.to_lowercase(), entry);
         Ok(())
     }

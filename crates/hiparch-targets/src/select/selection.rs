@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Clash, NameError, TargetId};
+use crate::{Clash, NameError, TargetId, join};
 
 /// The targets to build, distribute and test, and an account of every one that is missing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
@@ -115,6 +115,39 @@ impl Selection {
             List::Dist => &self.dist,
             List::Test => &self.test,
         }
+    }
+
+    /// What a user should be told: the drops, the covers and the notes. Drops take one line for
+    /// each reason, so that a filtered test list does not bury the rest.
+    pub fn account(&self) -> Vec<String> {
+        let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+        for Dropped {
+            target,
+            reason,
+            lists,
+        } in &self.dropped
+        {
+            groups
+                .entry((lists.as_slice(), reason))
+                .or_default()
+                .push(target);
+        }
+        let dropped = groups.into_iter().map(|((lists, reason), targets)| {
+            let lists = join(lists.iter().copied().map(List::name), ", ");
+            format!("dropped {} (from {lists}): {reason}", join(targets, " "))
+        });
+        let covers = self.covers.iter().map(|cover| {
+            let loss = cover.gives_up.as_deref().unwrap_or("nothing that is known");
+            format!(
+                "{} replaces {}; it gives up {loss}",
+                cover.target,
+                join(&cover.replaces, " ")
+            )
+        });
+        dropped
+            .chain(covers)
+            .chain(self.notes.iter().cloned())
+            .collect()
     }
 
     pub(super) fn list_mut(&mut self, list: List) -> &mut Vec<TargetId> {

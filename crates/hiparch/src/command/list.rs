@@ -61,7 +61,7 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
         Report::Processors(rows) => output::print(output::catalog::processors(rows)),
         Report::Families(rows) => output::print(output::catalog::families(rows)),
         Report::Projects(rows) => output::print(output::catalog::support_grid(catalog, rows)),
-        Report::Dialects(rows) => output::json(rows),
+        Report::Dialects(rows) => output::dialects::list(rows),
     }?;
     Ok(Answer::Yes)
 }

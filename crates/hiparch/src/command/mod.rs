@@ -8,6 +8,7 @@ mod cmake_hiparch;
 mod diff;
 mod doctor;
 mod extract;
+mod generate;
 mod gpus;
 mod inspect;
 pub mod launch;
@@ -21,7 +22,7 @@ mod show;
 mod verify;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::args::GlobalArgs;
 use crate::context::Context;
@@ -83,6 +84,8 @@ enum Command {
     Lint(lint::Args),
     /// Rename AMDGPU_TARGETS to GPU_TARGETS safely
     Migrate(migrate::Args),
+    /// Write shell completions, man pages or JSON schemas
+    Generate(generate::Args),
     #[command(hide = true)]
     CmakeHip(cmake_hip::Args),
     #[command(hide = true)]
@@ -109,6 +112,7 @@ impl Cli {
             Command::Extract(args) => extract::run(args, context),
             Command::Lint(args) => lint::run(args, context),
             Command::Migrate(args) => migrate::run(args, context),
+            Command::Generate(args) => generate::run(args, Self::command()),
             Command::CmakeHiparch(args) => cmake_hiparch::run(args, context),
             Command::CmakeHip(args) => cmake_hip::run(args, context),
         }

@@ -3,7 +3,6 @@
 use hiparch_targets::{Catalog, List, Selection, TargetId, join};
 
 use super::script::{Script, quote};
-use super::selection::account;
 
 /// For `include()` on a machine without hiparch.
 pub fn standalone(selection: &Selection) -> Script {
@@ -33,7 +32,8 @@ pub fn selected(selection: &Selection, overridden: bool) -> Script {
         ""
     };
     script.status(format_args!("GPU targets: {targets}{origin}"));
-    account(selection)
+    selection
+        .account()
         .iter()
         .for_each(|line| script.status(line));
     script
@@ -111,7 +111,8 @@ pub fn validated(selection: &Selection, infer_bundle: bool) -> Script {
             selection.bundle.as_deref().unwrap_or_default(),
         );
     }
-    account(selection)
+    selection
+        .account()
         .iter()
         .for_each(|line| script.status(line));
     script
