@@ -1,5 +1,6 @@
 //! A GPU, and a machine's list of them.
 
+use hiparch_targets::overrides::VARIABLE;
 use hiparch_targets::{Catalog, Feature, Kind, TargetId, Vendor};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -26,6 +27,8 @@ pub struct Gpu {
     pub target_id: TargetId,
     /// `effective` with the device's modes.
     pub effective_id: TargetId,
+    /// Whether the runtime itself gave the modes, so that one left open is one that it lacks.
+    pub modes_reported: bool,
     /// The number that a HIP program knows it by.
     pub device: Option<usize>,
     /// What hides it.
@@ -72,6 +75,7 @@ impl Gpu {
             visible: true,
             target_id: id.clone(),
             effective_id: id,
+            modes_reported: false,
             device: None,
             hidden_by: None,
             overridden_by: None,
@@ -82,6 +86,11 @@ impl Gpu {
             uuid: None,
             runtime_node: Some(node),
         }
+    }
+
+    /// The variable that overrides this GPU alone.
+    pub fn override_variable(&self) -> String {
+        format!("{VARIABLE}_{}", self.runtime_node.unwrap_or(self.node))
     }
 
     pub(super) fn is_amd(&self) -> bool {

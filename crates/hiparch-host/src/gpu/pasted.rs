@@ -100,11 +100,12 @@ fn device_id(word: &str, catalog: &Catalog) -> Option<TargetId> {
 fn from_names(text: &str, catalog: &Catalog) -> Result<Vec<Gpu>, String> {
     let tools = ["rocm_agent_enumerator", "amdgpu-arch", "offload-arch"];
     let is_framing = |line: &str| {
-        line.trim_start().starts_with(['$', '#', '`']) || tools.iter().any(|t| line.contains(t))
+        let is_call = |word: &str| tools.iter().any(|tool| word.ends_with(tool));
+        line.trim_start().starts_with(['$', '#', '`']) || line.split_whitespace().any(is_call)
     };
     let mut gpus = Vec::new();
     for (number, line) in (1..).zip(text.lines()) {
-        if is_framing(line) && !line.contains("not found") {
+        if is_framing(line) {
             continue;
         }
         let words = line.split([' ', '\t', ',', ';']);
@@ -160,7 +161,11 @@ fn from_rocminfo(text: &str, catalog: &Catalog) -> Result<Vec<Gpu>, String> {
             None => return Err(format!("the GPU agent {:?} has no target", agent.name)),
         }
     }
-    Ok(gpus)
+    // Real output names at least a CPU, and says that it is one.
+    match gpus.is_empty() && agents.iter().all(|agent| agent.kind.is_none()) {
+        true => Err("it has `Name:` lines, but no agent of rocminfo's".into()),
+        false => Ok(gpus),
+    }
 }
 
 impl Agent<'_> {
@@ -175,6 +180,7 @@ impl Agent<'_> {
             overridden_by: (real != shown).then(|| "an override where rocminfo ran".to_owned()),
             effective: shown.processor.clone(),
             effective_id: shown,
+            modes_reported: self.isa.is_some(),
             name: self
                 .product
                 .or(chip.map(|(name, _)| name))

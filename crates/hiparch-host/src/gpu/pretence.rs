@@ -50,7 +50,7 @@ pub(super) fn apply(list: &mut Gpus, env: &Env, catalog: &Catalog) {
     // Asked for by name too, so that a build script reruns when one appears.
     names.extend(
         amd.iter()
-            .map(|gpu| node_variable(gpu))
+            .map(|gpu| gpu.override_variable())
             .chain([VARIABLE.to_owned()]),
     );
     let mut set = Vec::new();
@@ -78,14 +78,14 @@ pub(super) fn apply(list: &mut Gpus, env: &Env, catalog: &Catalog) {
         let is_global = variable.name == VARIABLE;
         let reached: Vec<_> = amd
             .iter()
-            .filter(|g| is_global || node_variable(g) == variable.name)
+            .filter(|g| is_global || g.override_variable() == variable.name)
             .collect();
         let without = |gpu: &Gpu| match global.filter(|_| !is_global) {
             Some(global) => global.applied_to(gpu),
             None => Some(gpu.target.clone()),
         };
         if reached.is_empty() {
-            let names = hiparch_targets::join(amd.iter().map(|gpu| node_variable(gpu)), ", ");
+            let names = hiparch_targets::join(amd.iter().map(|gpu| gpu.override_variable()), ", ");
             findings.push(variable.pointless(&format!("the variables of these GPUs are {names}")));
         } else if reached
             .iter()
@@ -98,7 +98,7 @@ pub(super) fn apply(list: &mut Gpus, env: &Env, catalog: &Catalog) {
     for gpu in &mut amd {
         let own = set
             .iter()
-            .find(|variable| variable.name == node_variable(gpu));
+            .find(|variable| variable.name == gpu.override_variable());
         if let Some(variable) = own.or(global) {
             findings.extend(pretend(gpu, variable, catalog));
         }
@@ -174,7 +174,7 @@ fn remedy(victim: &Gpu, gpus: &[Gpu]) -> String {
     };
     let helped = gpus.iter().filter(is_helped);
     let own: Vec<_> = helped
-        .map(|gpu| format!("{}={}", node_variable(gpu), value(&gpu.effective)))
+        .map(|gpu| format!("{}={}", gpu.override_variable(), value(&gpu.effective)))
         .collect();
     if victim.overridden_by.as_deref() == Some(VARIABLE) && !own.is_empty() {
         return format!(
@@ -193,10 +193,6 @@ fn remedy(victim: &Gpu, gpus: &[Gpu]) -> String {
         victim.target,
         instead.unwrap_or_default()
     )
-}
-
-fn node_variable(gpu: &Gpu) -> String {
-    format!("{VARIABLE}_{}", gpu.runtime_node.unwrap_or(gpu.node))
 }
 
 fn malformed(name: &str, value: &str, error: &str) -> Finding {

@@ -2,7 +2,7 @@
 
 use hiparch_targets::TargetId;
 
-use super::layout::{prefix_of, real, setting};
+use super::layout::{library, prefix_of, real, setting};
 use super::survey::Survey;
 use super::{CompilerKind, Implementation, Installation, Origin, Platform, Toolchain, search};
 use crate::Finding;
@@ -78,6 +78,7 @@ pub(super) fn check(survey: &Survey, toolchain: &Toolchain) -> Vec<Finding> {
         version_file(toolchain),
         passed_over(survey, toolchain),
         hidden_targets(survey, toolchain),
+        nvidia_package(survey, toolchain),
     ];
     findings.into_iter().flatten().collect()
 }
@@ -284,4 +285,15 @@ fn hidden_targets(survey: &Survey, toolchain: &Toolchain) -> Option<Finding> {
         format!("{name} is `{value}`, which adds targets that no build file shows"),
         format!("unset {name}, and name the targets to the build"),
     ))
+}
+
+fn nvidia_package(survey: &Survey, toolchain: &Toolchain) -> Option<Finding> {
+    let has_package = || library(&toolchain.root, &["cmake/hip/hip-config.cmake"]).is_some();
+    (toolchain.platform == Platform::Nvidia && !survey.request.launcher && has_package()).then(|| {
+        Finding::note(
+            "nvidia-package",
+            "on NVIDIA, linking hip::device of HIP's own CMake package does not send sources to nvcc",
+            "build with `hiparch build`, or put the prefix from `hiparch cmake` on CMAKE_PREFIX_PATH",
+        )
+    })
 }

@@ -8,9 +8,12 @@ use hiparch_targets::{Catalog, TargetId, Vendor};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::layout::first;
 use super::probe::Verdict;
 use super::{Obstacle, Toolchain};
 use crate::{Finding, Severity};
+
+const LLVM_DEFAULTING_TO_VERSION_6: u32 = 21;
 
 /// What is known of one target.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -36,7 +39,7 @@ impl TargetCheck {
     pub(super) fn new(target: &TargetId, catalog: &Catalog, toolchain: Option<&Toolchain>) -> Self {
         let processor = catalog.processor(&target.processor);
         let llvm = toolchain.and_then(|toolchain| toolchain.device_compiler.llvm());
-        let first = processor.and_then(|processor| processor.llvm_first);
+        let since = processor.and_then(|processor| processor.llvm_first);
         let libraries = toolchain.and_then(|toolchain| toolchain.device_libraries.as_deref());
         let is_chip = processor.is_some_and(|processor| !processor.is_generic());
         let lacks_library = is_chip && libraries.is_some_and(|dir| lacks_library(dir, target));
@@ -48,7 +51,7 @@ impl TargetCheck {
             obstacle: lacks_library.then_some(Obstacle::DeviceLibraries),
             detail: None,
             retired_after_llvm: processor.and_then(|processor| processor.llvm_last),
-            needs_llvm: first.filter(|first| llvm.is_some_and(|llvm| llvm < *first)),
+            needs_llvm: since.filter(|since| llvm.is_some_and(|llvm| llvm < *since)),
         }
     }
 
@@ -71,8 +74,11 @@ impl TargetCheck {
         let detail = self.detail.as_deref().unwrap_or_default();
         let unprobed = self.builds.is_none();
         let refused = self.obstacle == Some(Obstacle::Compiler);
-        // Without a probe, only a missing file is certain.
-        let severity = if self.obstacle.is_some() {
+        // A compiler can be ahead of its number, but not behind it.
+        let is_gone =
+            (self.retired_after_llvm.zip(compiler.llvm())).is_some_and(|(last, own)| own > last);
+        let is_certain = self.obstacle.is_some() || unprobed && is_gone;
+        let severity = if is_certain {
             Severity::Error
         } else {
             Severity::Warning
@@ -141,7 +147,7 @@ pub(super) fn findings(
     for check in checks {
         let problems = [
             check.problem(toolchain),
-            old_runtime(check, catalog, toolchain),
+            generic_needs(check, catalog, toolchain),
         ];
         for problem in problems.into_iter().flatten() {
             let cause = causes.entry((problem.rule, problem.message.clone()));
@@ -157,15 +163,25 @@ pub(super) fn findings(
     causes.into_values().map(named).collect()
 }
 
-fn old_runtime(check: &TargetCheck, catalog: &Catalog, toolchain: &Toolchain) -> Option<Finding> {
-    let is_generic = catalog.processor(&check.target.processor)?.is_generic();
-    (is_generic && toolchain.is_older_than("6.4")).then(|| {
-        Finding::warning(
+fn generic_needs(check: &TargetCheck, catalog: &Catalog, toolchain: &Toolchain) -> Option<Finding> {
+    catalog
+        .processor(&check.target.processor)
+        .filter(|processor| processor.is_generic())?;
+    if toolchain.is_older_than("6.4") {
+        return Some(Finding::warning(
             "runtime-too-old",
             "{}: this HIP's runtime cannot load generic code",
             "run the result on ROCm 6.4 or later",
-        )
-    })
+        ));
+    }
+    (check.builds == Some(true) && toolchain.device_compiler.llvm()? < LLVM_DEFAULTING_TO_VERSION_6)
+        .then(|| {
+            Finding::note(
+                "code-object-version",
+                "{}: needs code object version 6, which may not be this compiler's default",
+                "pass -mcode-object-version=6, as `hiparch build` does",
+            )
+        })
 }
 
 /// Whether `dir` has a library for each processor, and none for this one.
@@ -173,7 +189,7 @@ fn lacks_library(dir: &Path, target: &TargetId) -> bool {
     let Some(isa) = target.processor.strip_prefix("gfx") else {
         return false;
     };
-    let has = |pattern: &str| super::layout::first(dir, &[pattern]).is_some();
+    let has = |pattern: &str| first(dir, &[pattern]).is_some();
     !has(&format!("oclc_isa_version_{isa}.bc"))
         && !has(&format!("oclc_isa_version_{isa}.amdgcn.bc"))
         && has("oclc_isa_version_*")

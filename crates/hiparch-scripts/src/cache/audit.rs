@@ -172,32 +172,12 @@ impl Checks<'_> {
     }
 
     fn fix(&self) -> String {
-        let Some(goal) = self.goal() else {
-            let placeholder = BTreeSet::from(["TARGET".to_owned()]);
-            return repair::command(self.folder, &self.audit.settings, &placeholder);
-        };
-        let Audit {
-            settings, flags, ..
-        } = self.audit;
-        let was_told = settings
-            .iter()
-            .any(|setting| setting.place == Place::Cache && !setting.is_flags)
-            && !settings
-                .iter()
-                .any(|s| s.is_against(goal) || s.value.trim().contains(' ') && !s.is_flags);
-        let is_plain = settings
-            .iter()
-            .all(|s| s.is_flags || s.value.split(';').all(|w| goal.contains(w)));
-        let has_other_option = self.folder.compiler("HIP").is_some()
-            != settings.iter().any(|s| s.name == setting::ENTRIES[3]);
-        if was_told && is_plain && !has_other_option && flags.is_some() {
-            let source = self.folder.entry("CMAKE_HOME_DIRECTORY").unwrap_or(".");
-            return format!(
-                "the project ignores, filters or overwrites the request; `hiparch lint {}` looks for the place, and `hiparch args PROJECT` gives a project's own option",
-                repair::quoted(source)
-            );
-        }
-        repair::command(self.folder, settings, goal)
+        let placeholder = BTreeSet::from(["TARGET".to_owned()]);
+        repair::advice(
+            self.folder,
+            &self.audit.settings,
+            self.goal().unwrap_or(&placeholder),
+        )
     }
 
     fn no_build_files(&self) -> Option<Problem> {

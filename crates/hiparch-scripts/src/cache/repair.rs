@@ -1,68 +1,104 @@
-//! Writes the command that makes every setting of a build folder agree.
+//! Says how to make every setting of a build folder agree.
 
 use std::collections::BTreeSet;
 
 use hiparch_targets::{TargetId, join};
 
+use super::flags::DeviceFlags;
 use super::setting::ENTRIES;
 use super::{BuildFolder, Place, Setting};
 
-/// The shell command that makes `folder` build exactly `goal`.
-pub(super) fn command(
+/// The shell command that makes `folder` build exactly `goal`. Where the folder has been told
+/// that already, no command can, and this says where to look instead.
+pub(super) fn advice(
     folder: &BuildFolder,
     settings: &[Setting],
     goal: &BTreeSet<String>,
 ) -> String {
-    let [build_targets, gpu_targets, amdgpu_targets, architectures] = ENTRIES;
-    let has = |name| folder.entries.contains_key(name);
-    let is_stray =
-        |setting: &&Setting| setting.is_against(goal) && !ENTRIES.contains(&setting.name.as_str());
-    let list = join(goal, ";");
+    let against = || settings.iter().filter(|setting| setting.is_against(goal));
+    let definitions = definitions(folder, settings, goal);
+    let is_news = |(name, value): &(&str, String)| {
+        let items = |list: &str| -> BTreeSet<_> { list.split(';').map(str::to_owned).collect() };
+        items(folder.entry(name).unwrap_or_default()) != items(value)
+    };
+    if against().next().is_none() && !definitions.iter().any(is_news) {
+        let source = folder.entry("CMAKE_HOME_DIRECTORY").unwrap_or(".");
+        return format!(
+            "the project ignores or filters the request; `hiparch lint {}` looks for the place, \
+             and `hiparch args PROJECT` gives a known project's own option",
+            quoted(source)
+        );
+    }
 
-    let mut words = vec!["cmake".to_owned()];
+    let exported = against().filter(|setting| setting.place == Place::Environment);
+    let mut words: Vec<_> = exported
+        .map(|setting| format!("unset {};", setting.name))
+        .collect();
+    words.push("cmake".to_owned());
     // HIP's package writes this entry once, and from then on ignores the others.
-    words.extend(has(build_targets).then(|| format!("-U{build_targets}")));
-    words.push(format!("-D{gpu_targets}={list}"));
-    if !folder.uses_hiparch() {
-        words.extend(has(amdgpu_targets).then(|| format!("-D{amdgpu_targets}={list}")));
-        if has(architectures) || folder.compiler("HIP").is_some() {
-            let spell = |word: &String| {
-                word.parse()
-                    .map_or(word.clone(), |id: TargetId| id.cmake_architecture())
-            };
-            words.push(format!(
-                "-D{architectures}={}",
-                join(goal.iter().map(spell), ";")
-            ));
-        }
-    }
-    for stray in settings
-        .iter()
-        .filter(is_stray)
-        .filter(|setting| setting.place == Place::Cache)
-    {
-        let value = if stray.is_flags {
-            without_targets(&stray.value)
-        } else {
-            list.clone()
-        };
-        words.push(format!("-D{}={value}", stray.name));
-    }
-    words.push(folder.dir.display().to_string());
-
-    let exported = settings
-        .iter()
-        .filter(|s| s.place == Place::Environment && s.is_against(goal));
-    let unset = exported.map(|setting| format!("unset {}; ", setting.name));
-    unset.collect::<String>() + &join(words.iter().map(|word| quoted(word)), " ")
+    let [written_once, ..] = ENTRIES;
+    words.extend(
+        folder
+            .entries
+            .contains_key(written_once)
+            .then(|| format!("-U{written_once}")),
+    );
+    words.extend(
+        definitions
+            .iter()
+            .map(|(name, value)| format!("-D{}={}", quoted(name), quoted(value))),
+    );
+    words.push(quoted(&folder.dir.to_string_lossy()));
+    words.join(" ")
 }
 
-fn without_targets(flags: &str) -> String {
-    let names_none = |flag: &&str| super::flags::DeviceFlags::of(flag).targets.is_empty();
-    join(flags.split_whitespace().filter(names_none), " ")
+/// The cache entries that bear on the targets, with the values that they should have.
+fn definitions<'a>(
+    folder: &BuildFolder,
+    settings: &'a [Setting],
+    goal: &BTreeSet<String>,
+) -> Vec<(&'a str, String)> {
+    let [_, gpu_targets, amdgpu_targets, architectures] = ENTRIES;
+    let list = join(goal, ";");
+    if folder.uses_hiparch() {
+        return vec![(gpu_targets, list)];
+    }
+    let has = |name| folder.entries.contains_key(name);
+    let has_language = has(architectures) || folder.compiler("HIP").is_some();
+    let spell = |word: &String| {
+        word.parse()
+            .map_or(word.clone(), |id: TargetId| id.cmake_architecture())
+    };
+    let known = [
+        (has(gpu_targets) || !has_language).then(|| (gpu_targets, list.clone())),
+        has(amdgpu_targets).then(|| (amdgpu_targets, list.clone())),
+        has_language.then(|| (architectures, join(goal.iter().map(spell), ";"))),
+    ];
+    let is_stray = |setting: &&Setting| {
+        setting.place == Place::Cache
+            && setting.is_against(goal)
+            && !ENTRIES.contains(&&*setting.name)
+    };
+    let strays = settings
+        .iter()
+        .filter(is_stray)
+        .map(|stray| match stray.is_flags {
+            true => (&*stray.name, with_targets(&stray.value, goal)),
+            false => (&*stray.name, list.clone()),
+        });
+    known.into_iter().flatten().chain(strays).collect()
+}
+
+/// `flags` with `goal` in place of their own targets.
+fn with_targets(flags: &str, goal: &BTreeSet<String>) -> String {
+    let others = flags
+        .split_whitespace()
+        .filter(|flag| DeviceFlags::of(flag).targets.is_empty());
+    let targets = goal.iter().map(|target| format!("--offload-arch={target}"));
+    join(others.map(str::to_owned).chain(targets), " ")
 }
 
 /// `word` for a shell. Only a NUL cannot be quoted, and no shell could pass one on.
-pub(super) fn quoted(word: &str) -> String {
+fn quoted(word: &str) -> String {
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }

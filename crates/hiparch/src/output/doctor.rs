@@ -74,7 +74,10 @@ fn parts(toolchain: &Toolchain) -> Vec<(&'static str, String)> {
         .cxx
         .as_ref()
         .filter(|cxx| **cxx != toolchain.device_compiler);
-    let flags = toolchain.compile_flags.iter().map(|flag| flag.as_str());
+    let flags = toolchain
+        .compile_flags
+        .iter()
+        .map(|flag| super::quote::posix(flag));
     let rows = [
         ("compiler", Some(toolchain.device_compiler.to_string())),
         ("C++ compiler", cxx.map(ToString::to_string)),
