@@ -18,6 +18,13 @@ pub struct Call<'a> {
     pub arguments: Vec<Argument<'a>>,
 }
 
+impl<'a> Call<'a> {
+    /// The text of each argument.
+    pub fn words(&self) -> impl DoubleEndedIterator<Item = &'a str> + ExactSizeIterator {
+        self.arguments.iter().map(|argument| argument.text)
+    }
+}
+
 /// One argument of a [`Call`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Argument<'a> {
@@ -88,6 +95,15 @@ pub fn parse(text: &str) -> Result<Vec<Call<'_>>, SyntaxError> {
         }
     }
     Ok(calls)
+}
+
+/// The argument that holds the byte `at`. There is none in a comment.
+pub(crate) fn argument_at<'a>(calls: &'a [Call<'a>], at: usize) -> Option<&'a Argument<'a>> {
+    let arguments = &calls
+        .get(calls.partition_point(|call| call.span.end <= at))?
+        .arguments;
+    let argument = arguments.get(arguments.partition_point(|argument| argument.span.end <= at))?;
+    argument.span.contains(&at).then_some(argument)
 }
 
 struct Lexer<'a> {

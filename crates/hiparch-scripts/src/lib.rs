@@ -1,5 +1,28 @@
 //! What build files say about AMD GPU targets.
+//!
+//! [`lint`] finds mistakes in a source tree, and [`fix`] shows or writes their repairs.
+//! [`cmake`] reads CMake's syntax, [`therock`] TheRock's registry, and [`cache`] a build folder.
+//!
+//! ```
+//! use hiparch_scripts::lint::{self, Request, Rule};
+//!
+//! let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("build.sh"), "hipcc --offload-arch=gfx1O30 a.hip\n")?;
+//! let request = Request {
+//!     base: folder.path(),
+//!     paths: &[".".into()],
+//!     exclude: &[],
+//!     rules: &[Rule::UnknownTarget],
+//! };
+//! let outcome = lint::check(&hiparch_targets::Catalog::builtin(), request)?;
+//! assert_eq!(outcome.findings[0].path, "build.sh");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod cache;
 pub mod cmake;
+pub mod fix;
+pub mod lint;
+mod source;
 pub mod therock;
+mod tree;

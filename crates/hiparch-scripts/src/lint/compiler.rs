@@ -1,0 +1,197 @@
+//! Retired compiler flags, and compilers that are recognised by their file names.
+
+use std::collections::HashSet;
+
+use super::flow::assignment::{Assignment, Mode, references};
+use super::{Finding, Rule};
+use crate::cmake::{Call, argument_at};
+use crate::fix::Edit;
+use crate::source::{Language, Source, has_any, has_word, is_word};
+
+const OLD_FLAG: &str = "--amdgpu-target=";
+const NEW_FLAG: &str = "--offload-arch=";
+/// Each flag that became part of the target ID, and the suffix that it became.
+const FEATURE_FLAGS: [(&str, &str); 6] = [
+    ("-msram-ecc", ":sramecc+"),
+    ("-mno-sram-ecc", ":sramecc-"),
+    ("-msramecc", ":sramecc+"),
+    ("-mno-sramecc", ":sramecc-"),
+    ("-mxnack", ":xnack+"),
+    ("-mno-xnack", ":xnack-"),
+];
+/// File names that only HIP's compilers have.
+const HIP_COMPILERS: [&str; 3] = ["hipcc", "hcc", "amdclang"];
+/// Words of which one is in every file that these rules can fault.
+pub(crate) const KEYWORDS: [&str; 7] = [
+    "hipcc",
+    "hcc",
+    "amdclang",
+    "--amdgpu-target",
+    "sram-ecc",
+    "sramecc",
+    "xnack",
+];
+
+pub(crate) fn check(source: &Source, calls: Option<&[Call]>) -> Vec<Finding> {
+    let is_code = |at: usize| match calls {
+        Some(calls) => argument_at(calls, at).is_some(),
+        None => !source.is_comment(at),
+    };
+    let mut findings = retired_flags(source, is_code);
+    match calls {
+        Some(calls) => findings.extend(name_tests_in_cmake(source, calls)),
+        None => findings.extend(name_tests_in_script(source)),
+    }
+    findings
+}
+
+fn retired_flags(source: &Source, is_code: impl Fn(usize) -> bool) -> Vec<Finding> {
+    let places = |flag: &'static str| {
+        let spans = source
+            .text
+            .match_indices(flag)
+            .map(move |(at, _)| at..at + flag.len());
+        spans.filter(|span| {
+            let line = &source.text[source.line_around(span.start)];
+            // A document may tell of a flag's end, and a probe or filter may look for it.
+            let is_about_it = has_any(
+                line,
+                &["deprecat", "replace", "removed", "check_cxx_", "startswith"],
+            );
+            is_code(span.start)
+                && !source.text[..span.start].ends_with(|c| is_word(c) || c == '-')
+                && !is_about_it
+        })
+    };
+    let mut findings = Vec::new();
+    for span in places(OLD_FLAG) {
+        let finding = Finding::new(
+            Rule::RetiredFlag,
+            source,
+            span.start..span.end - 1,
+            "--amdgpu-target is retired",
+        );
+        let finding = finding.help("use --offload-arch");
+        // With both flags near, one is for older compilers, or the line is about the change.
+        let is_alone = !source.text[source.paragraph(span.start, 4)].contains("--offload-arch");
+        let is_recipe = source.file_name() == "package.py";
+        let fix = (is_alone && !is_recipe).then(|| Edit::replace(source, span, NEW_FLAG));
+        findings.push(finding.fix(fix));
+    }
+    for (flag, suffix) in FEATURE_FLAGS {
+        for span in places(flag).filter(|span| !source.text[span.end..].starts_with(is_word)) {
+            let finding = Finding::new(
+                Rule::RetiredFlag,
+                source,
+                span,
+                format!("{flag} is retired"),
+            );
+            findings
+                .push(finding.help(format!("add {suffix} to the targets that it is meant for")));
+        }
+    }
+    findings.sort_by_key(|finding| (finding.line, finding.column));
+    findings
+}
+
+fn name_finding(source: &Source, span: std::ops::Range<usize>) -> Finding {
+    let finding = Finding::new(
+        Rule::CompilerName,
+        source,
+        span,
+        "this recognises the compiler by its file name",
+    );
+    finding.help(match source.language {
+        Language::CMake => "test CMAKE_CXX_COMPILER_ID or HIP_PLATFORM, or probe for the flag",
+        _ => "test what the compiler prints for --version",
+    })
+}
+
+fn name_tests_in_cmake(source: &Source, calls: &[Call]) -> Vec<Finding> {
+    let is_hip_file = has_any(&source.text, &HIP_COMPILERS);
+    let names_compiler = |text: &str| {
+        has_any(text, &HIP_COMPILERS)
+            || is_hip_file && has_any(text, &["clang\\", "clang++", "nvcc"])
+    };
+    let mut copies = HashSet::new();
+    let mut findings = Vec::new();
+    for call in calls {
+        let is_variable = |name: &str| {
+            name.starts_with("CMAKE_") && name.ends_with("_COMPILER")
+                || name == "HIP_CXX_COMPILER"
+                || copies.contains(name)
+        };
+        let is_path = |word: &str| {
+            is_variable(word) || word == "$ENV{CXX}" || references(word).any(is_variable)
+        };
+        let words: Vec<_> = call.words().collect();
+        let test = match (&*call.name, &words[..]) {
+            ("if" | "elseif", _) => words.windows(3).position(|test| {
+                matches!(test[1], "MATCHES" | "STREQUAL")
+                    && is_path(test[0])
+                    && names_compiler(test[2])
+            }),
+            ("string", ["REGEX", "MATCH", name, _, path, ..])
+                if is_path(path) && names_compiler(name) =>
+            {
+                Some(2)
+            }
+            ("string", ["FIND", path, name, ..]) if is_path(path) && names_compiler(name) => {
+                Some(0)
+            }
+            _ => None,
+        };
+        if let Some(first) = test {
+            let span = call.arguments[first].span.start..call.arguments[first + 2].span.end;
+            findings.push(name_finding(source, span));
+        } else if let Some(write) = Assignment::of(call)
+            && (call.name == "get_filename_component" || write.mode == Mode::Plain)
+            && write
+                .values
+                .first()
+                .is_some_and(|value| is_path(value.text))
+        {
+            copies.insert(write.name.text);
+        }
+    }
+    findings
+}
+
+fn name_tests_in_script(source: &Source) -> Vec<Finding> {
+    if !matches!(
+        source.language,
+        Language::Shell | Language::Make | Language::CMake
+    ) {
+        return Vec::new();
+    }
+    let mut lines: Vec<_> = HIP_COMPILERS
+        .iter()
+        .flat_map(|name| source.text.match_indices(name))
+        .collect();
+    lines.sort_unstable();
+    lines.dedup_by_key(|(at, _)| source.line_of(*at));
+    let is_test = |&(at, _): &(usize, &str)| {
+        let line = &source.text[source.line_around(at)];
+        let compares = [
+            "==",
+            "=~",
+            "!=",
+            "findstring",
+            "filter",
+            "ifeq",
+            "ifneq",
+            " MATCHES ",
+        ]
+        .iter()
+        .any(|sign| line.contains(sign));
+        let has_path = ["CXX", "CC", "CMAKE_CXX_COMPILER"]
+            .iter()
+            .any(|name| has_word(line, name));
+        compares && has_path && !line.contains("--version") && !source.is_comment(at)
+    };
+    lines
+        .into_iter()
+        .filter(is_test)
+        .map(|(at, name)| name_finding(source, at..at + name.len()))
+        .collect()
+}

@@ -1,0 +1,87 @@
+//! One mistake at one place.
+
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Rule, Severity};
+use crate::fix::Edit;
+use crate::source::Source;
+
+/// How many bytes of a long line to show on either side of a finding.
+const MARGIN: usize = 200;
+
+/// A mistake, where it stands, and what to do about it.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Finding {
+    /// The rule that found it.
+    pub rule: Rule,
+    /// The rule's weight.
+    pub severity: Severity,
+    /// The file, relative to the working folder if it lies below it.
+    pub path: String,
+    /// The line, from 1.
+    pub line: usize,
+    /// The first character, from 1.
+    pub column: usize,
+    /// The character after the last.
+    pub end_column: usize,
+    /// What is wrong.
+    pub message: String,
+    /// What to do.
+    pub help: Option<String>,
+    /// Whether `--fix` repairs it.
+    pub fixable: bool,
+    /// The line, or the part of a long line around the mistake.
+    #[serde(skip)]
+    pub excerpt: String,
+    /// The bytes of `excerpt` that are wrong.
+    #[serde(skip)]
+    pub highlight: Range<usize>,
+    #[serde(skip)]
+    pub(crate) edits: Vec<Edit>,
+}
+
+impl Finding {
+    pub(crate) fn new(
+        rule: Rule,
+        source: &Source,
+        span: Range<usize>,
+        message: impl Into<String>,
+    ) -> Self {
+        let (text, line) = (&source.text, source.line_of(span.start));
+        let whole = source.line_span(line);
+        let span = span.start..span.end.min(whole.end).max(span.start);
+        let from = text.ceil_char_boundary(whole.start.max(span.start.saturating_sub(MARGIN)));
+        let to = text
+            .floor_char_boundary(whole.end.min(span.end + MARGIN))
+            .max(span.end);
+        let column = text[whole.start..span.start].chars().count() + 1;
+        Self {
+            rule,
+            severity: rule.description().severity,
+            path: source.name.clone(),
+            line,
+            column,
+            end_column: column + text[span.clone()].chars().count(),
+            message: message.into(),
+            help: None,
+            fixable: false,
+            excerpt: text[from..to].to_owned(),
+            highlight: span.start - from..span.end - from,
+            edits: Vec::new(),
+        }
+    }
+
+    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub(crate) fn fix(mut self, edits: impl IntoIterator<Item = Edit>) -> Self {
+        self.edits.extend(edits);
+        self.fixable = !self.edits.is_empty();
+        self
+    }
+}

@@ -1,0 +1,225 @@
+//! Finds mistakes with GPU targets in build scripts, and plans their repair.
+//!
+//! Rules on values see one file at a time, in parallel. Rules on settings and on the rename see
+//! each CMake project whole, even if only some of its files are asked for.
+
+mod compiler;
+mod finding;
+mod flow;
+mod ignored;
+mod rename;
+mod rule;
+mod silence;
+mod values;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use hiparch_targets::Catalog;
+
+pub use finding::Finding;
+pub use rename::{Left, Reason};
+pub use rule::{Description, RULES, Rule, Severity};
+
+use crate::cmake;
+use crate::fix::Change;
+use crate::source::{Language, Source, Standing, has_any};
+pub use crate::tree::Remark;
+use crate::tree::{Tree, Walked};
+use rename::callee::Callees;
+use silence::Silences;
+use values::Vocabulary;
+
+/// What to check.
+#[derive(Debug, Clone, Copy)]
+pub struct Request<'a> {
+    /// The folder that relative paths start from, in the request and in the findings.
+    pub base: &'a Path,
+    /// Files and folders.
+    pub paths: &'a [PathBuf],
+    /// Patterns of files to leave out, as in `.gitignore`.
+    pub exclude: &'a [String],
+    /// The rules to apply.
+    pub rules: &'a [Rule],
+}
+
+/// What a check found.
+pub struct Outcome {
+    /// The mistakes, by file and line.
+    pub findings: Vec<Finding>,
+    /// The places where `AMDGPU_TARGETS` stays, by reason.
+    pub left: Vec<Left>,
+    /// Files that could not be read.
+    pub problems: Vec<Remark>,
+    /// Files that were checked only in part.
+    pub notes: Vec<Remark>,
+    tree: Tree,
+    sources: Vec<Source>,
+}
+
+/// Checks the paths of a request. It fails only if one of them, or a pattern, is wrong.
+pub fn check(catalog: &Catalog, request: Request) -> Result<Outcome, Remark> {
+    let tree = Tree::new(request.base, request.paths, request.exclude)?;
+    let vocabulary = Vocabulary::new(catalog);
+    let keywords = vocabulary.keywords(
+        &[
+            &ignored::STEMS[..],
+            &compiler::KEYWORDS,
+            &["gfx", "gpu_targets"],
+        ]
+        .concat(),
+    );
+    let Walked {
+        kept,
+        mut problems,
+        mut notes,
+    } = tree.walk(
+        |language, bytes| language == Language::CMake || keywords.is_match(bytes),
+        |source| {
+            let review = keywords
+                .is_match(source.text.as_bytes())
+                .then(|| review(&vocabulary, source));
+            let has_findings = review
+                .as_ref()
+                .is_some_and(|review| !review.findings.is_empty());
+            (has_findings || source.language == Language::CMake || names_a_list(source))
+                .then_some(review)
+        },
+    );
+    let (sources, reviews): (Vec<_>, Vec<_>) = kept.into_iter().unzip();
+    let (mut findings, mut left) = across_files(&sources);
+    for (source, review) in sources.iter().zip(reviews) {
+        if let Some(review) = review.filter(|_| source.standing == Standing::Selected) {
+            findings.extend(review.findings);
+            notes.extend(review.note);
+        }
+    }
+
+    let selected = sources
+        .iter()
+        .filter(|source| source.standing == Standing::Selected);
+    let silences: HashMap<_, _> = selected
+        .map(|source| (&source.name, Silences::of(source)))
+        .collect();
+    for (name, silences) in &silences {
+        notes.extend(silences.faults.iter().map(|fault| Remark::new(name, fault)));
+    }
+    findings.retain(|finding| {
+        let is_heard = |silences: &Silences| !silences.cover(finding.rule, finding.line);
+        request.rules.contains(&finding.rule) && silences.get(&finding.path).is_some_and(is_heard)
+    });
+    if RULES
+        .iter()
+        .any(|known| known.rule.is_rename() && !request.rules.contains(&known.rule))
+    {
+        // Half of a rename would do harm.
+        for finding in findings
+            .iter_mut()
+            .filter(|finding| finding.rule.is_rename())
+        {
+            (finding.edits, finding.fixable) = (Vec::new(), false);
+        }
+    }
+    let place = |finding: &Finding| {
+        (
+            finding.path.clone(),
+            finding.line,
+            finding.column,
+            finding.rule,
+        )
+    };
+    findings.sort_by_cached_key(place);
+    findings.dedup_by_key(|finding| place(finding));
+    for remarks in [&mut problems, &mut notes] {
+        remarks.sort();
+        remarks.dedup();
+    }
+    left.sort();
+    left.dedup();
+    Ok(Outcome {
+        findings,
+        left,
+        problems,
+        notes,
+        tree,
+        sources,
+    })
+}
+
+impl Outcome {
+    /// What the findings' edits make of each file. Nothing is written.
+    pub fn changes(&self) -> Result<Vec<Change>, Remark> {
+        let mut edits = BTreeMap::<_, Vec<_>>::new();
+        for edit in self.findings.iter().flat_map(|finding| &finding.edits) {
+            edits.entry(&edit.path).or_default().push(edit);
+        }
+        let change = |source: &Source| {
+            Some(Change::new(
+                source,
+                self.tree.patch_name(&source.path),
+                edits.remove(&source.path)?,
+            ))
+        };
+        self.sources.iter().filter_map(change).collect()
+    }
+}
+
+/// What one file shows by itself.
+#[derive(Default)]
+struct Review {
+    findings: Vec<Finding>,
+    note: Option<Remark>,
+}
+
+fn review(vocabulary: &Vocabulary, source: &Source) -> Review {
+    // Unit tests feed wrong values on purpose.
+    let is_unit_test = source.language == Language::Python
+        && has_any(
+            &format!("/{}", source.file_name()),
+            &["/test_", "_test.py", "_tests.py"],
+        );
+    if source.standing != Standing::Selected || is_unit_test {
+        return Review::default();
+    }
+    let parsed = (source.language == Language::CMake).then(|| cmake::parse(&source.text));
+    let calls = parsed.as_ref().and_then(|parsed| parsed.as_deref().ok());
+    let mut findings = values::check(vocabulary, source, calls);
+    findings.extend(compiler::check(source, calls));
+    if !matches!(source.language, Language::CMake | Language::Document) {
+        findings.extend(rename::twins::check(&[source]));
+    }
+    let note = |error| {
+        Remark::new(
+            &source.name,
+            format!("checked as text only, since it does not parse ({error})"),
+        )
+    };
+    Review {
+        findings,
+        note: parsed.and_then(Result::err).map(note),
+    }
+}
+
+fn names_a_list(source: &Source) -> bool {
+    ignored::STEMS.iter().any(|stem| source.text.contains(stem))
+}
+
+/// The rules that need whole projects.
+fn across_files(sources: &[Source]) -> (Vec<Finding>, Vec<Left>) {
+    if !sources
+        .iter()
+        .any(|source| names_a_list(source) || source.text.contains("--offload-arch"))
+    {
+        return Default::default();
+    }
+    let scripts = flow::Scripts::parse(sources);
+    let projects = flow::projects(&scripts);
+    let callees = Callees::new(&projects, sources);
+    let (mut findings, left) = rename::check(sources, &projects, &callees);
+    findings.extend(ignored::check(sources, &projects, &callees));
+    for project in &projects {
+        findings.extend(flow::settings::check(project));
+        findings.extend(rename::twins::check(&project.files()));
+    }
+    (findings, left)
+}

@@ -1,0 +1,379 @@
+//! Which files to read for the paths that a user names, and whose they are.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::{DirEntry, WalkBuilder, WalkState};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::source::{Language, Source, Standing, has_any};
+
+/// The largest script that is read.
+const SIZE_LIMIT: u64 = 256 << 20;
+/// Git and grep also call a file binary if a NUL byte stands this near its start.
+const BINARY_PROBE: u64 = 8192;
+const BOOKKEEPING: &[&str] = &[
+    ".git",
+    ".hg",
+    ".svn",
+    ".pc",
+    "CMakeFiles",
+    "node_modules",
+    "site-packages",
+];
+const VENDOR_FOLDERS: &[&str] = &[
+    "thirdparty",
+    "3rdparty",
+    "vendor",
+    "vendored",
+    "extern",
+    "external",
+    "externals",
+    "submodules",
+    "subprojects",
+];
+
+/// Something to say about a whole file.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, thiserror::Error)]
+#[error("{path}: {message}")]
+pub struct Remark {
+    /// The file or folder.
+    pub path: String,
+    /// What there is to know.
+    pub message: String,
+}
+
+impl Remark {
+    pub(crate) fn new(path: &str, message: impl ToString) -> Self {
+        Self {
+            path: path.to_owned(),
+            message: message.to_string(),
+        }
+    }
+}
+
+/// The paths that a user named, and the projects around them.
+pub(crate) struct Tree {
+    base: PathBuf,
+    /// Each named path, with the top of the project that it lies in.
+    selected: HashMap<PathBuf, PathBuf>,
+    excluded: Gitignore,
+}
+
+/// What a walk kept, in path order, and what it could not read.
+pub(crate) struct Walked<T> {
+    pub kept: Vec<(Source, T)>,
+    pub problems: Vec<Remark>,
+    pub notes: Vec<Remark>,
+}
+
+impl Tree {
+    pub fn new(base: &Path, paths: &[PathBuf], exclude: &[String]) -> Result<Self, Remark> {
+        let real = |path: &Path| {
+            let fault = |error| Remark::new(&path.to_string_lossy(), error);
+            base.join(path).canonicalize().map_err(fault)
+        };
+        let mut selected = HashMap::new();
+        for path in paths {
+            // A link to a file could lead out of the tree. Its target is read where it lies.
+            if !(base.join(path).is_symlink() && base.join(path).is_file()) {
+                let path = real(path)?;
+                selected.insert(path.clone(), top_of(&path).to_owned());
+            }
+        }
+        let mut excluded = GitignoreBuilder::new("");
+        for pattern in exclude {
+            excluded
+                .add_line(None, pattern)
+                .map_err(|error| Remark::new(pattern, error))?;
+        }
+        let excluded = excluded
+            .build()
+            .map_err(|error| Remark::new("--exclude", error))?;
+        Ok(Self {
+            base: real(Path::new("."))?,
+            selected,
+            excluded,
+        })
+    }
+
+    /// The path relative to the working folder if it lies below it, with forward slashes.
+    fn name(&self, path: &Path) -> String {
+        let path = path.strip_prefix(&self.base).unwrap_or(path);
+        path.to_string_lossy()
+            .replace(std::path::MAIN_SEPARATOR, "/")
+    }
+
+    fn top(&self, path: &Path) -> Option<&Path> {
+        path.ancestors()
+            .find_map(|above| self.selected.get(above))
+            .map(PathBuf::as_path)
+    }
+
+    /// The path as a diff gives it: from the working folder, or else from its project's top.
+    pub fn patch_name(&self, path: &Path) -> String {
+        let top = self.top(path).filter(|_| !path.starts_with(&self.base));
+        let folder = top.and_then(|top| if top == path { top.parent() } else { Some(top) });
+        self.name(
+            folder
+                .and_then(|folder| path.strip_prefix(folder).ok())
+                .unwrap_or(path),
+        )
+    }
+
+    /// Reads every script in parallel. `wanted` sees the bytes, and `examine` says what to keep.
+    pub fn walk<T: Send>(
+        &self,
+        wanted: impl Fn(Language, &[u8]) -> bool + Sync,
+        examine: impl Fn(&Source) -> Option<T> + Sync,
+    ) -> Walked<T> {
+        let walked = Mutex::new(Walked {
+            kept: Vec::new(),
+            problems: Vec::new(),
+            notes: Vec::new(),
+        });
+        let lock = || walked.lock().expect("no thread panics with the lock");
+        let visit = |path: &Path, bytes: &mut Vec<u8>| {
+            let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+            let Some(language) = Language::of(&file_name) else {
+                return;
+            };
+            match read_text(path, bytes) {
+                Ok(true) if wanted(language, bytes) => {
+                    let source = self.source(path, language, bytes);
+                    if let Some(result) = examine(&source) {
+                        lock().kept.push((source, result));
+                    }
+                }
+                Ok(false) if is_utf16_script(bytes) && self.top(path).is_some() => {
+                    let message = "this file is UTF-16 and was not checked; save it as UTF-8";
+                    lock().notes.push(Remark::new(&self.name(path), message));
+                }
+                Ok(_) => {}
+                Err(error) => lock().problems.push(Remark::new(&self.name(path), error)),
+            }
+        };
+        for top in self.outermost_tops() {
+            walker(top).build_parallel().run(|| {
+                let (visit, lock, mut bytes) = (&visit, &lock, Vec::new());
+                Box::new(move |entry| {
+                    match entry {
+                        Ok(entry) if !entry.file_type().is_some_and(|kind| kind.is_file()) => {}
+                        Ok(entry) if self.selected.contains_key(entry.path()) => {}
+                        Ok(entry) => visit(entry.path(), &mut bytes),
+                        Err(error) => lock().problems.push(Remark::new(&self.name(top), error)),
+                    }
+                    WalkState::Continue
+                })
+            });
+        }
+        // A file that is named is read even if an ignore file lists it.
+        for path in self.selected.keys().filter(|path| path.is_file()) {
+            visit(path, &mut Vec::new());
+        }
+        let mut walked = walked.into_inner().expect("no thread panics with the lock");
+        walked.kept.sort_unstable_by(|a, b| a.0.name.cmp(&b.0.name));
+        walked.kept.dedup_by(|a, b| a.0.name == b.0.name);
+        self.mark_vendored(walked.kept.iter_mut().map(|(source, _)| source));
+        walked
+    }
+
+    fn outermost_tops(&self) -> Vec<&Path> {
+        let mut tops: Vec<_> = self.selected.values().map(PathBuf::as_path).collect();
+        tops.sort_unstable();
+        tops.dedup_by(|inner, outer| inner.starts_with(outer));
+        tops
+    }
+
+    fn source(&self, path: &Path, language: Language, bytes: &[u8]) -> Source {
+        let name = self.name(path);
+        let inside = self.top(path).map(|_| self.patch_name(path));
+        let standing = match inside {
+            None => Standing::Context,
+            Some(inside) if self.is_excluded(&inside) => Standing::Excluded,
+            Some(inside) if language == Language::Patch || inside.contains("debian/patches/") => {
+                Standing::Patch
+            }
+            Some(inside) if language == Language::Document && is_changelog(&inside) => {
+                Standing::Changelog
+            }
+            Some(_) => Standing::Selected,
+        };
+        Source::new(path.to_owned(), name, language, standing, bytes)
+    }
+
+    fn is_excluded(&self, name: &str) -> bool {
+        !self.excluded.is_empty()
+            && self
+                .excluded
+                .matched_path_or_any_parents(name, false)
+                .is_ignore()
+    }
+
+    fn mark_vendored<'a>(&self, sources: impl Iterator<Item = &'a mut Source>) {
+        let tops = self.outermost_tops();
+        let mut known = HashMap::new();
+        for source in sources {
+            let outer = || {
+                tops.iter()
+                    .copied()
+                    .find(|top| source.path.starts_with(top))
+            };
+            let top = self
+                .top(&source.path)
+                .or_else(outer)
+                .unwrap_or(&source.path);
+            if source.path != top && Folder::at(source.folder(), top, &mut known).vendored {
+                source.standing = Standing::Vendored;
+            }
+        }
+    }
+}
+
+/// What a folder inherits from those above it.
+#[derive(Clone, Default)]
+struct Folder {
+    vendored: bool,
+    in_project: bool,
+    submodules: Vec<PathBuf>,
+}
+
+impl Folder {
+    fn at(path: &Path, top: &Path, known: &mut HashMap<PathBuf, Folder>) -> Folder {
+        if let Some(folder) = known.get(path) {
+            return folder.clone();
+        }
+        let mut folder = Folder::default();
+        let builds = path.join("CMakeLists.txt").exists();
+        if let Some(parent) = path.parent().filter(|_| path != top) {
+            folder = Folder::at(parent, top, known);
+            let name = path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .to_lowercase();
+            folder.vendored |= VENDOR_FOLDERS.contains(&name.replace(['_', '-'], "").as_str())
+                || name == "_deps"
+                || folder.submodules.iter().any(|submodule| submodule == path)
+                || folder.in_project && builds && is_copied_project(path, parent, &name);
+            folder
+                .submodules
+                .retain(|submodule| submodule.starts_with(path));
+        }
+        if builds || path == top {
+            let listed = fs::read_to_string(path.join(".gitmodules")).unwrap_or_default();
+            let values = listed
+                .lines()
+                .filter_map(|line| line.trim().strip_prefix("path"));
+            let paths = values.map(|value| path.join(value.trim_start_matches([' ', '='])));
+            folder.submodules.extend(paths);
+        }
+        folder.in_project |= builds;
+        known.insert(path.to_owned(), folder.clone());
+        folder
+    }
+}
+
+/// Whether a CMake folder inside a project has a history, licence or sync script of its own.
+fn is_copied_project(path: &Path, parent: &Path, name: &str) -> bool {
+    let has = |file: &&str| path.join(file).exists();
+    // The members of a monorepo carry their own licences too.
+    let is_member = parent.ends_with("projects") || parent.ends_with("shared");
+    has(&".git")
+        || parent.join(format!("scripts/sync-{name}.sh")).exists()
+        || !is_member
+            && ["LICENSE", "LICENSE.txt", "LICENSE.md", "COPYING"]
+                .iter()
+                .any(has)
+}
+
+/// The folder to read in order to understand `path`: the outermost CMake project that owns it.
+fn top_of(path: &Path) -> &Path {
+    let builds = |folder: &&Path| folder.join("CMakeLists.txt").is_file();
+    let top = match path.ancestors().find(|folder| folder.join(".git").exists()) {
+        Some(repository) => path
+            .ancestors()
+            .take_while(|folder| folder.starts_with(repository))
+            .filter(builds)
+            .last(),
+        None => path.ancestors().find(|folder| {
+            let lists = fs::read(folder.join("CMakeLists.txt")).unwrap_or_default();
+            has_any(&String::from_utf8_lossy(&lists), &["project(", "project ("])
+        }),
+    };
+    match top {
+        // Naming a vendored folder asks for it to be treated as a project of its own.
+        Some(top) if !(path.is_dir() && Folder::at(path, top, &mut HashMap::new()).vendored) => top,
+        _ => path,
+    }
+}
+
+fn walker(top: &Path) -> WalkBuilder {
+    let in_repository = top.ancestors().any(|folder| folder.join(".git").exists());
+    let mut walker = WalkBuilder::new(top);
+    walker
+        .hidden(false)
+        .git_global(false)
+        .require_git(in_repository)
+        .parents(in_repository)
+        .add_custom_ignore_filename(".hiparchignore")
+        .filter_entry(|entry| !is_generated(entry));
+    walker
+}
+
+fn is_generated(entry: &DirEntry) -> bool {
+    let has = |file| entry.path().join(file).exists();
+    if entry.file_type().is_some_and(|kind| kind.is_dir()) {
+        BOOKKEEPING.iter().any(|name| entry.file_name() == *name)
+            || has("CMakeCache.txt") && !has("CMakeLists.txt")
+    } else {
+        entry.file_name() == "CMakeCache.txt" || entry.file_name() == "compile_commands.json"
+    }
+}
+
+/// Reads a file into `bytes`, or only its start if it is binary. Says whether it is text.
+fn read_text(path: &Path, bytes: &mut Vec<u8>) -> io::Result<bool> {
+    bytes.clear();
+    bytes.reserve(BINARY_PROBE as usize);
+    let file = File::open(path)?;
+    let start = (&file).take(BINARY_PROBE).read_to_end(bytes)?;
+    if memchr::memchr(0, bytes).is_some() {
+        return Ok(false);
+    }
+    if start as u64 == BINARY_PROBE {
+        if file.metadata()?.len() > SIZE_LIMIT {
+            let limit = SIZE_LIMIT >> 20;
+            return Err(io::Error::other(format!(
+                "larger than {limit} MiB; list it in .hiparchignore"
+            )));
+        }
+        (&file).read_to_end(bytes)?;
+    }
+    Ok(true)
+}
+
+fn is_utf16_script(bytes: &[u8]) -> bool {
+    matches!(
+        bytes,
+        [0xff, 0xfe, 1..0x7f, 0, ..] | [0xfe, 0xff, 0, 1..0x7f, ..]
+    )
+}
+
+fn is_changelog(name: &str) -> bool {
+    let name = name.to_ascii_lowercase().replace(['_', '-'], "");
+    let starts = [
+        "changelog",
+        "changes",
+        "news",
+        "history",
+        "releasenotes",
+        "whatsnew",
+    ];
+    name.split('/')
+        .any(|part| starts.iter().any(|start| part.starts_with(start)))
+}
