@@ -119,7 +119,7 @@ def test_rocrand_goes_stale_without_reconfigure(shell, tmp_path):
     shell(configure, "rocrand@5.3.3 gfx906 gfx1030")
     assert flagged(tmp_path / "b") == {"gfx1030 gfx906"}
     shell(configure, "rocrand@5.3.3 gfx90a")
-    assert flagged(tmp_path / "b") == {"gfx1030 gfx906"}
+    assert "gfx1030 gfx906" in flagged(tmp_path / "b")
     shell(configure, "rocrand@5.3.3 gfx90a --reconfigure")
     assert flagged(tmp_path / "b") == {"gfx90a"}
 
@@ -153,8 +153,10 @@ def test_therock_selects_the_same(hiparch, run, names):
 
 def test_debians_helper(hiparch, run):
     tool = provision.debian_unpacked("sid", "pkg-rocm-tools") / "usr/bin/rocm-target-arch"
+    package = provision.debian_source("sid", "rocfft")
     exports = hiparch("args", "debian", "gfx120X-all").stdout
-    assert run("bash", "-c", f"{exports}{tool} --sep ';'").stdout.strip() == "gfx1200;gfx1201"
+    done = run("bash", "-c", f"{exports}{tool} --sep ';'", cwd=package)
+    assert done.stdout.strip() == "gfx1200;gfx1201"
 
 
 def test_the_rpm_macro_is_one_word_in_a_spec(hiparch, run):

@@ -80,7 +80,7 @@ def test_the_documented_workflow_passes_actionlint(run, tmp_path):
 
     for step in load_yaml(provision.ROOT / "action.yml")["runs"]["steps"]:
         assert "${{" not in step["run"]
-        run("shellcheck", "--shell=bash", "-", input=step["run"])
+        run("shellcheck", "--shell=bash", "-", input="set -e\n" + step["run"])
     (tmp_path / "gitlab.yml").write_text(gitlab)
     assert load_yaml(tmp_path / "gitlab.yml")["build"]["trigger"]
 

@@ -62,11 +62,26 @@ fn outside(old: &Dialect, new: &Dialect) -> impl Iterator<Item = Dialect> + use<
 }
 
 /// One consumer's built-in rows. Parsing the whole table would take as long as the rest of a run.
-pub(super) fn builtin_rows(consumer: &str) -> Vec<Dialect> {
-    let line = format!("consumer = {:?}", consumer.to_lowercase());
-    let blocks = BUILTIN.split(HEADER).map(str::trim_start);
-    let wanted = blocks.filter(|block| block.starts_with(&line));
-    wanted
+pub(super) fn builtin_rows(name: &str) -> Vec<Dialect> {
+    let quoted = format!("{:?}", name.to_lowercase());
+    let blocks = BUILTIN.split(HEADER).skip(1).map(str::trim_start);
+    // A row begins with its consumer, and the consumer's first row goes on with the aliases.
+    let names = |line: &&str| line.starts_with("consumer") || line.starts_with("aliases");
+    let named = |block: &&str| {
+        block
+            .lines()
+            .take_while(names)
+            .any(|line| line.contains(&quoted))
+    };
+    let Some(consumer) = blocks
+        .clone()
+        .find(named)
+        .and_then(|block| block.lines().next())
+    else {
+        return Vec::new();
+    };
+    blocks
+        .filter(|block| block.starts_with(consumer))
         .map(|block| toml::from_str(block).expect("the built-in dialects are tested"))
         .collect()
 }
@@ -83,7 +98,9 @@ mod tests {
     #[test]
     fn the_short_cut_reads_the_same_rows_as_the_whole_table() {
         for rows in merged(&[]).chunk_by(|a, b| a.consumer == b.consumer) {
-            assert_eq!(builtin_rows(&rows[0].consumer), rows);
+            for name in rows[0].names() {
+                assert_eq!(builtin_rows(name), rows);
+            }
         }
     }
 }
