@@ -33,7 +33,13 @@ def measure(
 ) -> Timing:
     """Time a command that must exit with `code`. `prepare` runs untimed before each run."""
     with tempfile.NamedTemporaryFile(suffix=".json") as export:
-        options = ["-N", "-i", f"--runs={runs}", f"--warmup={warmup}", f"--export-json={export.name}"]
+        options = [
+            "-N",
+            "-i",
+            f"--runs={runs}",
+            f"--warmup={warmup}",
+            f"--export-json={export.name}",
+        ]
         if prepare:
             options.append(f"--prepare={_line(prepare)}")
         provision.call("hyperfine", *options, _line(command), cwd=cwd)
@@ -47,7 +53,9 @@ def peak_megabytes(command: Command, cwd: Path | None = None) -> float:
     """The largest resident size during one run."""
     with tempfile.NamedTemporaryFile("r") as log:
         words = ["/usr/bin/time", "-f%M", "-o", log.name, *shlex.split(_line(command))]
-        subprocess.run(words, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False)
+        subprocess.run(
+            words, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False
+        )
         return int(log.read().split()[-1]) * 1024 / 1e6
 
 

@@ -11,7 +11,9 @@ def main(scratch: Path) -> None:
     resolve: list[str | Path] = [provision.hiparch(), "resolve", "--no-config"]
     reference = provision.shared("reference/therock_amdgpu_targets.cmake")
     oracle = provision.shared("reference/select.cmake")
-    cmake = harness.measure(["cmake", "-DTHEROCK_AMDGPU_FAMILIES=gfx110X-all", "-P", oracle], runs=100)
+    cmake = harness.measure(
+        ["cmake", "-DTHEROCK_AMDGPU_FAMILIES=gfx110X-all", "-P", oracle], runs=100
+    )
 
     cases: list[tuple[str, list[str | Path], str]] = [
         ("a family", ["gfx110X-all"], "4x"),
@@ -30,5 +32,9 @@ def main(scratch: Path) -> None:
         for size in (1_000, 10_000):
             catalog = scratch / f"catalog.{form}"
             catalog.write_text("".join(row.format(n, n // 10) for n in range(size)))
-            timing = harness.measure([*resolve, "lab", "--project=p1", "--catalog", catalog], runs=20)
-            harness.figure(f"resolve {size:,} targets, {form}", harness.duration(timing.wall), "linear")
+            timing = harness.measure(
+                [*resolve, "lab", "--project=p1", "--catalog", catalog], runs=20
+            )
+            harness.figure(
+                f"resolve {size:,} targets, {form}", harness.duration(timing.wall), "linear"
+            )

@@ -68,7 +68,13 @@ def apt(*packages: str) -> None:
     states = subprocess.run(query, capture_output=True, text=True, check=False).stdout.split()
     if states != ["installed"] * len(packages):
         sudo = [] if os.geteuid() == 0 else ["sudo"]
-        get = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-oDPkg::Lock::Timeout=600"]
+        get = [
+            *sudo,
+            "env",
+            "DEBIAN_FRONTEND=noninteractive",
+            "apt-get",
+            "-oDPkg::Lock::Timeout=600",
+        ]
         call(*get, "update")
         call(*get, "install", "-y", "--no-install-recommends", *packages)
 
@@ -85,7 +91,9 @@ def conda(name: str, *specs: str) -> Path:
 
 def cuda() -> Path:
     """CUDA 12.9, the last release that compiles the HIP headers in Debian."""
-    return conda("cuda", "cuda-nvcc=12.9", "cuda-cudart-static", "cuda-profiler-api", "cuda-cuobjdump")
+    return conda(
+        "cuda", "cuda-nvcc=12.9", "cuda-cudart-static", "cuda-profiler-api", "cuda-cuobjdump"
+    )
 
 
 def debian_unpacked(suite: str, *packages: str) -> Path:
@@ -155,7 +163,9 @@ def _apt_get(suite: str) -> list[str]:
         (state / folder).mkdir(parents=True, exist_ok=True)
     sources = call("apt-get", "indextargets", "--no-release-info", "--format=$(REPO_URI)")
     mirror = next(uri for uri in sources.split() if uri.endswith("/debian/"))
-    (state / "sources.list").write_text(f"deb {mirror} {suite} main\ndeb-src {mirror} {suite} main\n")
+    (state / "sources.list").write_text(
+        f"deb {mirror} {suite} main\ndeb-src {mirror} {suite} main\n"
+    )
     (state / "status").touch()
     options = {
         "Dir::Etc::sourcelist": state / "sources.list",
@@ -173,3 +183,7 @@ def _apt_get(suite: str) -> list[str]:
 
 def _digest(words: tuple[str, ...]) -> str:
     return hashlib.sha256(" ".join(words).encode()).hexdigest()[:8]
+
+
+if __name__ == "__main__":
+    apt(*sys.argv[1:])

@@ -15,7 +15,9 @@ class Project:
         self.run, self.source, self.options = run, source, options
 
     def configure(self, *defines, **options):
-        return self.run("cmake", "-S", self.source, "-B", "build", *self.options, *defines, **options)
+        return self.run(
+            "cmake", "-S", self.source, "-B", "build", *self.options, *defines, **options
+        )
 
     def build(self):
         """The targets in the library."""
@@ -27,7 +29,12 @@ class Project:
 @pytest.fixture(params=["Ninja", "Unix Makefiles"])
 def example(request, run, tmp_path, prefix):
     source = shutil.copytree(provision.ROOT / "examples/select", tmp_path / "the source")
-    options = ["-G", request.param, f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_CXX_COMPILER=clang++-22"]
+    options = [
+        "-G",
+        request.param,
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        "-DCMAKE_CXX_COMPILER=clang++-22",
+    ]
     return Project(run, source, *options)
 
 
@@ -51,7 +58,9 @@ def test_the_binary_follows_every_change_of_selection(example):
 
     catalog = example.source / "lab.toml"
     catalog.write_text('target = [{ name = "gfx803", families = ["lab"] }]')
-    (example.source / "hiparch.toml").write_text('catalogs = ["lab.toml"]\n[select]\nnames = "lab, MI300X"')
+    (example.source / "hiparch.toml").write_text(
+        'catalogs = ["lab.toml"]\n[select]\nnames = "lab, MI300X"'
+    )
     assert example.build() == ["gfx803", "gfx942"]
 
     catalog.write_text('target = [{ name = "gfx902", families = ["lab"] }]')
@@ -102,7 +111,9 @@ def test_a_wrong_or_empty_selection_stops_the_configure(project):
     assert "no GPU target is selected" in project("hiparch_select()", code=1)["stderr"]
 
 
-@pytest.mark.parametrize("selecting", ["find_package(hiparch)\nhiparch_select({})", "include(targets.cmake)"])
+@pytest.mark.parametrize(
+    "selecting", ["find_package(hiparch)\nhiparch_select({})", "include(targets.cmake)"]
+)
 def test_debians_hip_package_follows_a_reconfigure(run, hiparch, tmp_path, prefix, selecting):
     # The prefix's own `hip` package is beside the point here.
     stock = "-Dhip_DIR=/usr/lib/x86_64-linux-gnu/cmake/hip"
@@ -113,5 +124,15 @@ def test_debians_hip_package_follows_a_reconfigure(run, hiparch, tmp_path, prefi
             f"cmake_minimum_required(VERSION 3.25)\n{selecting.format(target)}\nproject(p CXX)\n"
             "find_package(hip REQUIRED)\nadd_library(a a.cpp)\ntarget_link_libraries(a hip::device)\n"
         )
-        run("cmake", "-S.", "-Bb", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", stock, "-DCMAKE_CXX_COMPILER=hipcc")
-        assert set(re.findall(r"--offload-arch=(\S+)", (tmp_path / "b/build.ninja").read_text())) == {target}
+        run(
+            "cmake",
+            "-S.",
+            "-Bb",
+            "-GNinja",
+            f"-DCMAKE_PREFIX_PATH={prefix}",
+            stock,
+            "-DCMAKE_CXX_COMPILER=hipcc",
+        )
+        assert set(
+            re.findall(r"--offload-arch=(\S+)", (tmp_path / "b/build.ninja").read_text())
+        ) == {target}

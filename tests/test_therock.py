@@ -22,7 +22,9 @@ FLAGS = {
 }
 BUNDLE = "THEROCK_AMDGPU_DIST_BUNDLE_NAME"
 BUILD = ("THEROCK_AMDGPU_FAMILIES", "THEROCK_AMDGPU_TARGETS")
-CALLS = re.findall(r'(?m)^therock_add_amdgpu_target\((\w+) ".*" FAMILY ([^)\n]*)', REFERENCE.read_text())
+CALLS = re.findall(
+    r'(?m)^therock_add_amdgpu_target\((\w+) ".*" FAMILY ([^)\n]*)', REFERENCE.read_text()
+)
 TARGETS = [target for target, _ in CALLS]
 FAMILIES = sorted({family for _, families in CALLS for family in families.split()})
 UNKNOWN = ["gfx9999", "gfx120X-dgpu"]
@@ -62,7 +64,11 @@ def select(run):
     def variables(registry, settings, *options):
         defines = [f"-D{name}={';'.join(words)}" for name, words in settings.items()]
         done = run("cmake", f"-DREGISTRY={registry}", *defines, *options, "-P", ORACLE, code=None)
-        return None if done.returncode else dict(re.findall(r"(?m)^-- (THEROCK_\w+)=(.*)$", done.stdout))
+        return (
+            None
+            if done.returncode
+            else dict(re.findall(r"(?m)^-- (THEROCK_\w+)=(.*)$", done.stdout))
+        )
 
     return variables
 
@@ -87,11 +93,16 @@ def random_settings(seed):
 
 def expected(select, settings):
     """The reference's answer, with the two deliberate differences that exact names can meet."""
-    loose = settings.get("THEROCK_DIST_AMDGPU_TARGETS", []) + settings.get("THEROCK_TEST_AMDGPU_TARGETS", [])
+    loose = settings.get("THEROCK_DIST_AMDGPU_TARGETS", []) + settings.get(
+        "THEROCK_TEST_AMDGPU_TARGETS", []
+    )
     if set(loose) & set(UNKNOWN):
         return None
     seen = set()
-    once = {name: [w for w in settings.get(name, []) if not (w in seen or seen.add(w))] for name in BUILD}
+    once = {
+        name: [w for w in settings.get(name, []) if not (w in seen or seen.add(w))]
+        for name in BUILD
+    }
     return select(REFERENCE, settings | once)
 
 
@@ -127,7 +138,10 @@ def test_the_deliberate_differences(select, drop_in, hiparch):
 
 def test_the_drop_in_sets_the_same_properties(run, tmp_path, drop_in):
     (tmp_path / "show.cmake").write_text(PROPERTIES)
-    ours, theirs = (run("cmake", f"-DREGISTRY={file}", "-P", "show.cmake").stdout for file in (drop_in, REFERENCE))
+    ours, theirs = (
+        run("cmake", f"-DREGISTRY={file}", "-P", "show.cmake").stdout
+        for file in (drop_in, REFERENCE)
+    )
     assert ours == theirs
     assert "TARGET_FAMILY_lab=gfx9999" in ours
 
@@ -146,7 +160,9 @@ def test_custom_targets_take_part(select, hiparch, run, tmp_path, drop_in):
             assert report["build"] == truth["THEROCK_AMDGPU_TARGETS"].split(";")
 
     custom.write_text('therock_add_amdgpu_target(gfx942 "Again")\n')
-    done = run("cmake", f"-DREGISTRY={drop_in}", f"-DCMAKE_MODULE_PATH={tmp_path}", "-P", ORACLE, code=1)
+    done = run(
+        "cmake", f"-DREGISTRY={drop_in}", f"-DCMAKE_MODULE_PATH={tmp_path}", "-P", ORACLE, code=1
+    )
     assert "gfx942 is already defined" in done.stderr
 
 

@@ -1,0 +1,65 @@
+"""Finds the program and runs it."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import subprocess
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+
+class HiparchError(Exception):
+    """A command failed. The exception's text is the command's message."""
+
+    def __init__(self, message: str, code: int = 2) -> None:
+        super().__init__(message)
+        #: The exit code: 1 for a no, such as nothing left to build, and 2 for trouble.
+        self.code = code
+
+
+class HiparchWarning(UserWarning):
+    """What a command that succeeded had to say, such as the targets that it dropped."""
+
+
+def binary() -> Path:
+    """The program: `HIPARCH_BINARY`, or else the one that was installed with this module."""
+    return Path(os.environ.get("HIPARCH_BINARY") or _installed())
+
+
+@functools.cache
+def _installed() -> Path:
+    # Every installation scheme puts the scripts within five folders above the module.
+    for folder in list(Path(__file__).parents)[:5]:
+        for path in (folder / "bin/hiparch", folder / "Scripts/hiparch.exe"):
+            if path.is_file():
+                return path
+    raise HiparchError("the hiparch program is not installed beside its module; set HIPARCH_BINARY")
+
+
+def report(
+    command: str, operands: Iterable[Any], options: Mapping[str, Any], worst: int = 0
+) -> Any:
+    """The JSON of a command whose exit code is at most `worst`."""
+    flags = [flag for name, value in options.items() for flag in _flags(name, value)]
+    words = [str(binary()), command, "--json", *flags, "--", *map(os.fspath, operands)]
+    done = subprocess.run(words, capture_output=True, encoding="utf-8", check=False)
+    said = done.stderr.strip()
+    if not 0 <= done.returncode <= worst:
+        raise HiparchError(said.removeprefix("error: ") or done.stdout, done.returncode)
+    if said:
+        warnings.warn(said, HiparchWarning, stacklevel=3)
+    return json.loads(done.stdout)
+
+
+def _flags(name: str, value: Any) -> list[str]:
+    flag = "--" + name.replace("_", "-")
+    if value is None or value is False:
+        return []
+    if value is True:
+        return [flag]
+    values = [value] if isinstance(value, (str, os.PathLike)) else value
+    return [f"{flag}={os.fspath(item)}" for item in values]

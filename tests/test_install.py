@@ -1,0 +1,94 @@
+"""Each way to install, tried from outside the checkout.
+
+They build the committed tree unoptimised and in one target folder, to share the dependencies.
+"""
+
+import sys
+import tarfile
+import tomllib
+
+import pytest
+
+from tests import provision
+
+ROOT = provision.ROOT
+BUILD = {"CARGO_TARGET_DIR": ROOT / "target/install", "MATURIN_PEP517_ARGS": "--profile dev"}
+VERSION = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["package"]["version"]
+USE_FROM_PYTHON = "import hiparch; print(hiparch.resolve('MI300X').build, hiparch.binary())"
+
+
+@pytest.fixture
+def check(run, tmp_path):
+    def resolves_configures_and_inspects(binary):
+        assert run(binary, "resolve", "MI300X", "--list=build").stdout == "gfx942\n"
+        run(binary, "cmake", "prefix")
+        (tmp_path / "use.cmake").write_text(
+            "find_package(hiparch REQUIRED)\nhiparch_select(MI210)\n"
+        )
+        configured = run("cmake", f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix", "-P", "use.cmake")
+        assert "GPU targets: gfx90a" in configured.stdout
+        assert "gfx1100" in run(binary, "inspect", provision.artifact("sglang")).stdout
+
+    return resolves_configures_and_inspects
+
+
+@pytest.fixture
+def pip_install(run, tmp_path, check):
+    def install(source):
+        run(sys.executable, "-m", "venv", "env")
+        run("env/bin/pip", "install", source, env=BUILD)
+        check("env/bin/hiparch")
+        used = run("env/bin/python", "-c", USE_FROM_PYTHON, env={"HIPARCH_BINARY": ""})
+        assert used.stdout == f"['gfx942'] {tmp_path}/env/bin/hiparch\n"
+        run(
+            "env/bin/python", "-m", "hiparch", "resolve", "gfx0", code=2, env={"HIPARCH_BINARY": ""}
+        )
+
+    return install
+
+
+def test_cargo_install_from_git(run, check):
+    run("cargo", "install", "--debug", "--locked", "--git", ROOT.as_uri(), "--root=.", env=BUILD)
+    check("bin/hiparch")
+
+
+def test_the_packaged_crates(run, tmp_path, check):
+    run("cargo", "package", "--workspace", "--no-verify", "--allow-dirty", cwd=ROOT, env=BUILD)
+    patches = []
+    for crate in (ROOT / "crates").iterdir():
+        with tarfile.open(
+            BUILD["CARGO_TARGET_DIR"] / f"package/{crate.name}-{VERSION}.crate"
+        ) as archive:
+            archive.extractall(tmp_path, filter="data")
+        # Stands in for the registry, which does not have these crates.
+        patches.append(f'--config=patch.crates-io.{crate.name}.path="{crate.name}-{VERSION}"')
+    run("cargo", "install", "--debug", f"--path=hiparch-{VERSION}", "--root=.", *patches, env=BUILD)
+    check("bin/hiparch")
+
+
+def test_the_wheel(run, tmp_path, pip_install):
+    run("maturin", "build", "--out", tmp_path, cwd=ROOT, env=BUILD)
+    pip_install(next(tmp_path.glob("*.whl")))
+
+
+def test_pip_install_from_git(pip_install):
+    pip_install(f"git+{ROOT.as_uri()}")
+
+
+def test_a_build_script_compiles_a_kernel_and_follows_the_selection(run, hiparch, tmp_path):
+    def cargo(*args, **env):
+        return run("cargo", *args, cwd=ROOT / "examples/build-script", env=BUILD | env)
+
+    def built(names):
+        cargo("clippy", "--", "-Dwarnings", GPU_TARGETS=names)
+        bundles = BUILD["CARGO_TARGET_DIR"].glob(
+            "debug/build/hiparch-build-script-*/out/fill.hipfb"
+        )
+        newest = max(bundles, key=lambda path: path.stat().st_mtime)
+        listing = run("clang-offload-bundler-22", "--list", "--type=o", f"--input={newest}").stdout
+        return sorted(line.split("--")[1] for line in listing.split() if line.startswith("hip"))
+
+    assert built("") == ["gfx1200", "gfx1201", "gfx942"]
+    assert built("RX 7900 XT") == ["gfx1100"]
+    dependencies = cargo("tree", "--prefix=none").stdout.splitlines()
+    assert not [line for line in dependencies if line.startswith("cc ")]
