@@ -91,6 +91,10 @@ fn a_processor_outside_the_release_gets_a_note() {
 #[test]
 fn modifiers_apply() {
     assert_eq!(
+        words("hipcc@6.4 gfx120X-all --cover"),
+        ["--offload-arch=gfx12-generic", "-mcode-object-version=6"]
+    );
+    assert_eq!(
         words("hip gfx90a gfx942 --sanitizer"),
         ["-DGPU_TARGETS=gfx90a;gfx942:xnack+"]
     );
