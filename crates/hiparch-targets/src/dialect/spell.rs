@@ -104,7 +104,7 @@ impl Consumer<'_> {
             spelling.args.extend_from_slice(&dialect.generic_args);
             if dialect.numbering == Numbering::Own {
                 spelling.notes.push(
-                    "generic targets need ROCm 6.4 or later; upstream clang 19 also needs -mcode-object-version=6".into(),
+                    "generic targets need ROCm 6.4 or later; upstream clang 19 and 20 also need -mcode-object-version=6".into(),
                 );
             }
         }
