@@ -10,9 +10,16 @@ const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 fn commands() -> Vec<String> {
     let help = run("--help");
-    let lines = help.exits(0).lines().skip_while(|line| *line != "Commands:").skip(1);
+    let lines = help
+        .exits(0)
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1);
     let names = lines.map_while(|line| line.strip_prefix("  ")?.split(' ').next());
-    names.filter(|name| !["", "help"].contains(name)).map(String::from).collect()
+    names
+        .filter(|name| !["", "help"].contains(name))
+        .map(String::from)
+        .collect()
 }
 
 /// `TRYCMD=overwrite` updates the pages.
@@ -20,7 +27,9 @@ fn commands() -> Vec<String> {
 fn the_commands_in_the_docs_print_what_the_docs_say() {
     // trycmd runs each command in the working folder. The other tests here use absolute paths.
     std::env::set_current_dir(ROOT).unwrap();
-    trycmd::TestCases::new().case("README.md").case("docs/**/*.md");
+    trycmd::TestCases::new()
+        .case("README.md")
+        .case("docs/**/*.md");
 }
 
 #[test]
@@ -31,9 +40,21 @@ fn every_command_is_in_the_reference_and_has_a_man_page_and_completions() {
     let completions = run("generate completions bash");
     assert!(commands().len() > 15);
     for command in commands() {
-        assert!(reference.contains(&format!("$ hiparch {command} -h\n")), "{command}");
-        assert!(scratch.path().join(format!("pages/hiparch-{command}.1")).exists());
-        assert!(completions.exits(0).contains(&format!("hiparch,{command})")));
+        assert!(
+            reference.contains(&format!("$ hiparch {command} -h\n")),
+            "{command}"
+        );
+        assert!(
+            scratch
+                .path()
+                .join(format!("pages/hiparch-{command}.1"))
+                .exists()
+        );
+        assert!(
+            completions
+                .exits(0)
+                .contains(&format!("hiparch,{command})"))
+        );
     }
 }
 
@@ -41,10 +62,16 @@ fn every_command_is_in_the_reference_and_has_a_man_page_and_completions() {
 fn every_json_output_has_a_current_schema() {
     let scratch = Scratch::new();
     scratch.run("generate schemas .").exits(0);
-    let reporting = commands().into_iter().filter(|command| run(&format!("{command} -h")).stdout.contains("  --json"));
+    let reporting = commands()
+        .into_iter()
+        .filter(|command| run(&format!("{command} -h")).stdout.contains("  --json"));
     for name in reporting.chain(["config".into(), "catalog".into()]) {
         let current = fs::read_to_string(scratch.path().join(format!("{name}.json"))).expect(&name);
-        let published = fs::read_to_string(format!("{ROOT}/schemas/{name}.json")).unwrap_or_default();
-        assert!(current == published, "{name}: run `cargo run -- generate schemas schemas`");
+        let published =
+            fs::read_to_string(format!("{ROOT}/schemas/{name}.json")).unwrap_or_default();
+        assert!(
+            current == published,
+            "{name}: run `cargo run -- generate schemas schemas`"
+        );
     }
 }

@@ -5,16 +5,17 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use hiparch_host::Severity;
 use hiparch_host::launcher::{Backend, Launcher, STAMP_FLAG, TARGETS_FLAG};
-use hiparch_host::toolchain::{self, CompilerKind, Implementation, Platform, Toolchain};
-use hiparch_host::{Finding, Severity};
+use hiparch_host::toolchain::{CompilerKind, Implementation, Platform, Toolchain};
 use hiparch_targets::{TargetId, join};
 
 use super::question::Targets;
 use super::state::State;
-use super::{Choice, Question, takes_targets};
+use super::{Question, takes_targets};
 use crate::cmake::{Script, quote};
 use crate::context::Context;
+use crate::output::build::{describe, summary};
 
 /// What CMake is told of a HIP compiler that is no clang. It decides which `-std` flags CMake uses.
 const ASSUMED_CLANG: &str = "15.0.0";
@@ -26,8 +27,7 @@ pub fn answer(question: &Question, state: &State, context: &Context) -> Result<S
         Some(platform) if !takes_targets(platform) => Targets::default(),
         _ => question.targets(context)?,
     };
-    let request = question.request(&context.env, &wanted.list, state.folder)?;
-    let diagnosis = toolchain::diagnose(&context.env, &context.catalog, &request);
+    let (diagnosis, choice) = question.diagnose(context, &wanted.list, state.folder)?;
     let errors = diagnosis
         .findings
         .iter()
@@ -81,10 +81,7 @@ pub fn answer(question: &Question, state: &State, context: &Context) -> Result<S
     state.save(&launcher, toolchain)?;
 
     answer.set("missing", "");
-    answer.set(
-        "choice",
-        serde_json::to_string(&Choice::of(toolchain, &request))?,
-    );
+    answer.set("choice", serde_json::to_string(&choice)?);
     answer.set("summary", summary(toolchain, targets));
     answer.set("state", state.folder.display());
     answer.list("launcher", state.launch_words()?);
@@ -98,33 +95,12 @@ pub fn answer(question: &Question, state: &State, context: &Context) -> Result<S
     Ok(answer.0)
 }
 
-/// One line on what is built with what.
-pub fn summary(toolchain: &Toolchain, targets: &[TargetId]) -> String {
-    let version = toolchain
-        .version
-        .as_ref()
-        .map(|version| format!(" {version}"));
-    let targets = (!targets.is_empty()).then(|| format!(", for {}", join(targets, " ")));
-    format!(
-        "HIP{} ({}) in {}, with {}{}",
-        version.unwrap_or_default(),
-        toolchain.platform,
-        toolchain.root.display(),
-        toolchain.device_compiler.path.display(),
-        targets.unwrap_or_default(),
-    )
-}
-
 /// The HIP version, as a number even where the implementation states none.
 pub(super) fn version(toolchain: &Toolchain) -> String {
     toolchain
         .version
         .as_ref()
         .map_or("0.0.0".into(), ToString::to_string)
-}
-
-pub fn describe(finding: &Finding) -> String {
-    format!("{}\n  fix: {}", finding.message, finding.fix)
 }
 
 fn launcher(toolchain: &Toolchain, targets: &[TargetId], standard: Option<&str>) -> Launcher {

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use hiparch_host::Env;
-use hiparch_host::toolchain::{Platform, Request, Toolchain};
+use hiparch_host::toolchain::{self, Diagnosis, Platform, Request, Toolchain};
 use hiparch_targets::TargetId;
 use serde::{Deserialize, Serialize};
 
 use super::Question;
+use crate::context::Context;
 
 /// The cache entry that holds a [`Choice`].
 const CACHE_ENTRY: &str = "HIPARCH_HIP_CHOICE";
@@ -26,7 +27,7 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn of(toolchain: &Toolchain, request: &Request) -> Self {
+    fn of(toolchain: &Toolchain, request: &Request) -> Self {
         Self {
             platform: toolchain.platform,
             root: toolchain.root.clone(),
@@ -99,8 +100,33 @@ impl Question {
             .transpose()
     }
 
-    /// What to ask of toolchain discovery. `state` is the package's folder in the build folder.
-    pub fn request(&self, env: &Env, targets: &[TargetId], state: &Path) -> Result<Request> {
+    /// Finds and checks the toolchain. `state` is the package's folder in the build folder.
+    pub fn diagnose(
+        &self,
+        context: &Context,
+        targets: &[TargetId],
+        state: &Path,
+    ) -> Result<(Diagnosis, Option<Choice>)> {
+        // CMake exports its compilers as CXX and HIPCXX. The package's own drivers are no
+        // toolchain: one that was taken for the device compiler would launch itself for ever.
+        let variables = context
+            .env
+            .names()
+            .filter_map(|name| Some((name, context.env.path(name)?)));
+        let is_driver = |name: &str, path: &Path| name.ends_with("CXX") && path.starts_with(state);
+        let env: Env = variables
+            .filter(|(name, path)| !is_driver(name, path))
+            .collect();
+        let request = self.request(&env, targets, state)?;
+        let diagnosis = toolchain::diagnose(&env, &context.catalog, &request);
+        let choice = diagnosis
+            .toolchain
+            .as_ref()
+            .map(|toolchain| Choice::of(toolchain, &request));
+        Ok((diagnosis, choice))
+    }
+
+    fn request(&self, env: &Env, targets: &[TargetId], state: &Path) -> Result<Request> {
         let stated = self.stated_platform(env)?;
         let earlier = self
             .get(CACHE_ENTRY)
@@ -140,7 +166,8 @@ impl Question {
                 .and_then(compiler_in)
                 .filter(|cxx| !cxx.starts_with(state)),
             device_compiler: (path("CMAKE_HIP_COMPILER").or(path("HIPARCH_DEVICE_COMPILER")))
-                .or(env.path("HIPCXX")),
+                .or(env.path("HIPCXX"))
+                .filter(|compiler| !compiler.starts_with(state)),
             device_libraries: path("HIP_DEVICE_LIB_PATH"),
             prefixes: prefixes.map(PathBuf::from).collect(),
             targets: targets.to_vec(),

@@ -13,7 +13,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use choice::Choice;
 pub use choice::takes_targets;
 pub use question::Question;
 

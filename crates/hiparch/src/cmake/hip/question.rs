@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use anyhow::{Context as _, Result};
 use hiparch_host::launcher::nvidia_target;
+use hiparch_scripts::cache::BuildFolder;
 use hiparch_targets::{Request, Selection, TargetId, join};
 
 use crate::context::Context;
-use crate::output;
 
 const NEW_NAME: &str = "GPU_TARGETS";
 const OLD_NAME: &str = "AMDGPU_TARGETS";
@@ -17,6 +17,7 @@ const LANGUAGE_NAME: &str = "CMAKE_HIP_ARCHITECTURES";
 #[derive(Debug, Default)]
 pub struct Question {
     variables: HashMap<String, Variable>,
+    cache: Option<BuildFolder>,
 }
 
 #[derive(Debug)]
@@ -37,6 +38,14 @@ impl Question {
     /// The variables that can name targets, the preferred first.
     pub const TARGET_VARIABLES: [&str; 3] = [NEW_NAME, OLD_NAME, LANGUAGE_NAME];
 
+    /// The question that a build folder's cache would put, until more is [`set`](Self::set).
+    pub fn over(cache: Option<BuildFolder>) -> Self {
+        Self {
+            cache,
+            ..Self::default()
+        }
+    }
+
     /// Records a variable, and whether the user set it or the project did.
     pub fn set(&mut self, name: &str, value: &str, by_user: bool) {
         self.variables.insert(
@@ -50,14 +59,19 @@ impl Question {
 
     /// A variable's value, unless it is empty or one of CMake's words for "none".
     pub fn get(&self, name: &str) -> Option<&str> {
-        let value = self.variables.get(name)?.value.trim();
+        let set = self
+            .variables
+            .get(name)
+            .map(|variable| variable.value.trim());
+        let value = set.or_else(|| self.cache.as_ref()?.entry(name))?;
         (!value.is_empty() && value != "OFF" && !value.ends_with("NOTFOUND")).then_some(value)
     }
 
     pub fn is_from_user(&self, name: &str) -> bool {
-        self.variables
-            .get(name)
-            .is_some_and(|variable| variable.by_user)
+        match self.variables.get(name) {
+            Some(variable) => variable.by_user,
+            None => self.get(name) == self.get(&format!("HIPARCH_USER_{name}")),
+        }
     }
 
     /// Whether any variable, or `hiparch.toml`, names targets.
@@ -75,7 +89,7 @@ impl Question {
             None if context.config.select.selects() => context.resolve(&context.config.select)?,
             None => return Ok(Targets::default()),
         };
-        let mut notes = output::selection::account(&selection);
+        let mut notes = selection.account();
         if variables.first() == Some(&OLD_NAME) {
             notes.push(format!("{OLD_NAME} is deprecated; use {NEW_NAME}"));
         }

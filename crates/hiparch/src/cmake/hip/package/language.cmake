@@ -4,7 +4,7 @@
 # Comes before enable_language(HIP), which would otherwise ask hipconfig and guess a GPU.
 macro(_hiparch_hip_prepare_language)
   if(NOT CMAKE_HIP_COMPILER_LOADED)
-    if(NOT "$CACHE{CMAKE_HIP_COMPILER}" STREQUAL "")
+    if(NOT "$CACHE{CMAKE_HIP_COMPILER}" MATCHES "^$|hiparch-clang")
       set(HIPARCH_DEVICE_COMPILER "$CACHE{CMAKE_HIP_COMPILER}" CACHE FILEPATH "Compiles HIP" FORCE)
       unset(CMAKE_HIP_COMPILER CACHE)
     endif()

@@ -14,10 +14,9 @@ endfunction()
 
 # Other launchers, such as ccache, go inside ours, so that they see the real compiler.
 function(_hiparch_hip_wrap variable)
-  get_property(launcher GLOBAL PROPERTY _hiparch_hip_launcher)
+  get_property(ours GLOBAL PROPERTY _hiparch_hip_launcher)
   if(NOT "--hiparch-compiler" IN_LIST ${variable})
-    list(APPEND launcher ${${variable}} --hiparch-compiler)
-    set(${variable} "${launcher}" PARENT_SCOPE)
+    set(${variable} ${ours} ${${variable}} --hiparch-compiler PARENT_SCOPE)
   endif()
 endfunction()
 

@@ -48,7 +48,7 @@ function(_hiparch_hip_ask answer_variable)
     set(value "${${name}}")
     if(name MATCHES "^CMAKE_HIP_(PLATFORM|COMPILER)$")
       # The variables of these names are this package's own doing.
-      set(value "$CACHE{${name}}")
+      string(REGEX REPLACE ".*/hiparch-clang.*" "" value "$CACHE{${name}}")
     endif()
     if(NOT value STREQUAL "")
       _hiparch_hip_whose(kind ${name} "${value}")
