@@ -42,11 +42,13 @@ pub(super) fn apply(list: &mut Gpus, env: &Env, catalog: &Catalog) {
         .iter_mut()
         .filter(|gpu| gpu.is_amd() && gpu.runtime_node.is_some())
         .collect();
-    let mut names: BTreeSet<String> = env
-        .names()
-        .filter(|n| n.starts_with(VARIABLE))
-        .map(Into::into)
-        .collect();
+    let is_for_a_node = |name: &&str| {
+        let suffix = name
+            .strip_prefix(VARIABLE)
+            .and_then(|rest| rest.strip_prefix('_'));
+        suffix.is_some_and(|node| node.parse::<u32>().is_ok())
+    };
+    let mut names: BTreeSet<String> = env.names().filter(is_for_a_node).map(Into::into).collect();
     // Asked for by name too, so that a build script reruns when one appears.
     names.extend(
         amd.iter()

@@ -52,7 +52,7 @@ pub struct Compiler {
 
 /// A phrase that gives a family away, and the one after which its version stands.
 /// hcc's banner also says "clang version", so the order matters.
-const BANNERS: [(&str, CompilerKind, &str); 10] = [
+const BANNERS: [(&str, CompilerKind, &str); 11] = [
     ("HCC clang version", CompilerKind::Hcc, "clang version "),
     ("clang version", CompilerKind::Clang, "clang version "),
     ("Cuda compilation tools", CompilerKind::Nvcc, ", V"),
@@ -66,6 +66,7 @@ const BANNERS: [(&str, CompilerKind, &str); 10] = [
         ") ",
     ),
     ("++ (", CompilerKind::Gcc, ") "),
+    ("(GCC)", CompilerKind::Gcc, ") "),
     ("Microsoft (R) C/C++", CompilerKind::Msvc, "Version "),
 ];
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::probe::Prober;
 use super::survey::Survey;
 use super::{Installation, Platform, Request, TargetCheck, Toolchain};
-use super::{assemble, decide, rules, support};
+use super::{advice, assemble, decide, rules};
 use crate::{Env, Finding};
 
 /// What was found, what was chosen and why, and what is wrong with it.
@@ -72,7 +72,7 @@ pub fn diagnose(env: &Env, catalog: &Catalog, request: &Request) -> Diagnosis {
         if !request.no_probe && rules::can_compile(toolchain) {
             findings.extend(probe(&survey, toolchain, &mut targets));
         }
-        findings.extend(support::findings(&targets, catalog, toolchain));
+        findings.extend(advice::findings(&targets, catalog, toolchain));
     }
 
     Diagnosis {

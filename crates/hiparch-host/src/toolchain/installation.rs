@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use hiparch_targets::Version;
+use hiparch_targets::{TargetId, Version};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -49,7 +49,7 @@ impl Origin {
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Request => "given as the root",
+            Self::Request => "as requested",
             Self::HipPath => "named by HIP_PATH",
             Self::RocmPath => "named by ROCM_PATH",
             Self::Compiler => "home of the C++ compiler",
@@ -145,6 +145,16 @@ impl Installation {
         find(&self.root).or_else(|| find(other?))
     }
 
+    /// Distributions with several LLVMs put the device libraries inside the right one.
+    fn clang_around_bitcode(&self) -> Option<PathBuf> {
+        let mut above = self.device_libraries.as_ref()?.ancestors();
+        let llvm = above
+            .find(|dir| dir.ends_with("lib/clang"))?
+            .ancestors()
+            .nth(2)?;
+        program(&llvm.join("bin"), "clang++")
+    }
+
     fn own_compiler(&self) -> Option<PathBuf> {
         let any_of = |dirs: &[&str], name| {
             self.in_either_root(|root| dirs.iter().find_map(|dir| program(&root.join(dir), name)))
@@ -162,6 +172,7 @@ impl Installation {
             Implementation::Rocm if self.uses_hcc() => any_of(&["hcc/bin", "bin"], "hcc"),
             Implementation::Rocm => any_of(&llvm, "clang++")
                 .or_else(|| self.in_either_root(versioned_clang))
+                .or_else(|| self.clang_around_bitcode())
                 .or_else(|| any_of(&["bin"], "amdclang++"))
                 .or_else(|| any_of(&["bin"], "clang++"))
                 .or_else(|| any_of(&["bin"], "hipcc")),
@@ -247,6 +258,18 @@ pub(super) fn device_libraries(root: &Path) -> Option<PathBuf> {
 /// Whether `dir` holds AMD's device libraries, under their present or their hcc-era names.
 pub(super) fn holds_bitcode(dir: &Path) -> bool {
     first(dir, &["ocml.bc", "ocml.amdgcn.bc"]).is_some()
+}
+
+/// Whether `dir` has a library for each processor, and none for this one.
+pub(super) fn lacks_bitcode_for(dir: &Path, target: &TargetId) -> bool {
+    let has = |isa: &str| {
+        let names = ["bc", "amdgcn.bc"].map(|end| format!("oclc_isa_version_{isa}.{end}"));
+        first(dir, &[&names[0], &names[1]]).is_some()
+    };
+    target
+        .processor
+        .strip_prefix("gfx")
+        .is_some_and(|isa| !has(isa) && has("*"))
 }
 
 fn version(root: &Path) -> Option<Version> {

@@ -16,6 +16,7 @@
 //! assert!(diagnosis.is_fit(), "{:?}", diagnosis.findings);
 //! ```
 
+mod advice;
 mod assemble;
 mod compiler;
 mod cuda;
@@ -27,6 +28,7 @@ mod layout;
 mod memo;
 mod platform;
 mod probe;
+mod recipe;
 mod request;
 mod rules;
 mod search;
@@ -39,6 +41,6 @@ pub use diagnosis::{Diagnosis, diagnose};
 pub use flags::Toolchain;
 pub use installation::{Installation, Origin};
 pub use platform::{Implementation, Platform, UnknownPlatform};
-pub use probe::Obstacle;
+pub use probe::{Obstacle, Standing};
 pub use request::Request;
 pub use support::TargetCheck;

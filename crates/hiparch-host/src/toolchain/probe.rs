@@ -13,19 +13,14 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::installation::MAIN_HEADER;
+use super::installation::{MAIN_HEADER, lacks_bitcode_for};
 use super::layout::{real, text};
 use super::memo::{Memo, stamp};
+use super::recipe::Recipe;
 use super::{CompilerKind, Platform, Toolchain};
 use crate::Finding;
 use crate::process::{RunError, run};
 
-/// Uses the device libraries and no header, since parsing headers is nine tenths of a compile.
-const CLANG_KERNEL: &str = r#"extern "C" __attribute__((device)) float __ocml_sin_f32(float);
-extern "C" __attribute__((global)) void probe(float *x) { *x = __ocml_sin_f32(*x); }
-"#;
-const HCC_KERNEL: &str = "int probe(int x) [[hc]] { return x; }\n";
-const NVCC_KERNEL: &str = "__global__ void probe(float *x) { *x += 1; }\n";
 const HIP_KERNEL: &str = "#include <hip/hip_runtime.h>
 __global__ void probe(float *x) { x[threadIdx.x] += 1; }
 ";
@@ -42,11 +37,23 @@ pub enum Obstacle {
     Toolchain,
 }
 
+/// How a target is out of a compiler's time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standing {
+    /// Compilers have dropped it, though perhaps not yet this one.
+    Retired,
+    /// It needs a newer compiler.
+    TooNew,
+}
+
 /// Why a target's probe failed, with the compiler's own words.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Refusal {
     pub obstacle: Obstacle,
     pub detail: String,
+    /// What the compiler itself shows of that.
+    pub standing: Option<Standing>,
 }
 
 /// The answer for one target.
@@ -113,39 +120,68 @@ impl<'a> Prober<'a> {
             .find(|(_, verdict)| verdict.is_ok());
         let fault = self.headers(buildable.map(|(target, _)| target))?;
         for ((target, verdict), known) in targets.iter().zip(&verdicts).zip(known) {
-            // A broken toolchain is about to be repaired, perhaps in a way that no key shows.
-            if known.is_none() && (verdict.is_ok() || fault.is_none()) {
+            let lasts = match verdict {
+                Ok(()) => true,
+                Err(refusal) => fault.is_none() && self.is_lasting(target, refusal),
+            };
+            if known.is_none() && lasts {
                 self.memo.put(&key(target), verdict);
             }
         }
         Ok((verdicts, fault))
     }
 
+    /// Other failures are about to be repaired, perhaps in a way that no key shows.
+    fn is_lasting(&self, target: &TargetId, refusal: &Refusal) -> bool {
+        let libraries = self.toolchain.device_libraries.as_deref();
+        refusal.obstacle == Obstacle::Compiler
+            || libraries.is_some_and(|dir| lacks_bitcode_for(dir, target))
+    }
+
     fn target(&self, target: &TargetId) -> Result<Verdict, Finding> {
         let recipe = Recipe::of(self.toolchain.device_compiler.backend(), target);
         let outcome = self.compile(recipe.source, Some(target), recipe.flags)?;
-        // hcc takes any name, exits 0, and builds for another processor.
-        let holds_target = target.vendor() != Vendor::Amd
-            || outcome.product.contains(&format!("-{}", target.processor));
-        let (detail, compiled) = match outcome.failure {
-            Some(complaint) => (complaint, false),
-            None if holds_target && !outcome.product.is_empty() => return Ok(Ok(())),
-            None => (
+        let (obstacle, detail) = if let Some(complaint) = outcome.failure {
+            let bare = self.compile(recipe.source, Some(target), recipe.bare_flags)?;
+            (
+                bare.failure
+                    .map_or(recipe.other_obstacle, |_| Obstacle::Compiler),
+                complaint,
+            )
+        } else if holds_code(&outcome.product, target) {
+            return Ok(Ok(()));
+        } else {
+            (
+                Obstacle::Compiler,
                 format!("it exits 0, but its output holds no code for {target}"),
-                true,
-            ),
+            )
         };
-        let knows_target = || -> Result<bool, Finding> {
-            Ok(self
-                .compile(recipe.source, Some(target), recipe.bare_flags)?
-                .failure
-                .is_none())
+        let is_nvidia = obstacle == Obstacle::Compiler && target.vendor() == Vendor::Nvidia;
+        let standing = is_nvidia.then(|| self.nvcc_standing(target)).flatten();
+        Ok(Err(Refusal {
+            obstacle,
+            detail,
+            standing,
+        }))
+    }
+
+    /// Whether `target` lies below or above all that nvcc lists.
+    fn nvcc_standing(&self, target: &TargetId) -> Option<Standing> {
+        let number = |name: &str| -> Option<u32> {
+            name.split_once('_')?
+                .1
+                .trim_end_matches(char::is_alphabetic)
+                .parse()
+                .ok()
         };
-        let obstacle = match !compiled && knows_target()? {
-            true => recipe.other_obstacle,
-            false => Obstacle::Compiler,
-        };
-        Ok(Err(Refusal { obstacle, detail }))
+        let mut command = Command::new(&self.toolchain.device_compiler.path);
+        command.arg("--list-gpu-arch");
+        let listed = run(command, self.limit).ok()?.text;
+        let listed = listed.split_whitespace().filter_map(number);
+        match number(&target.processor)? {
+            own if own < listed.clone().min()? => Some(Standing::Retired),
+            own => (own > listed.max()?).then_some(Standing::TooNew),
+        }
     }
 
     /// Compiles a kernel with HIP's header, and checks whose header that was.
@@ -154,50 +190,60 @@ impl<'a> Prober<'a> {
         if self.memo.get::<()>(&key).is_some() {
             return Ok(None);
         }
-        let Toolchain {
-            platform,
-            device_compiler,
-            root,
-            ..
-        } = self.toolchain;
-        let depth: &[&str] = match (platform, device_compiler.backend()) {
-            (Platform::Amd, CompilerKind::Clang) => &["--cuda-device-only", "-c"],
-            (Platform::Nvidia, _) => &["-ptx"],
-            (Platform::Cpu, _) => &["-std=c++17", "-fsyntax-only"],
-            _ => &["-c"],
+        let compiler = &self.toolchain.device_compiler;
+        let is_amd_clang =
+            (self.toolchain.platform, compiler.backend()) == (Platform::Amd, CompilerKind::Clang);
+        let depth: &[&str] = match self.toolchain.platform {
+            _ if is_amd_clang => &["--cuda-device-only", "-c"],
+            Platform::Nvidia => &["-ptx"],
+            Platform::Cpu => &["-std=c++17", "-fsyntax-only"],
+            Platform::Amd | Platform::Spirv => &["-c"],
         };
-        let flags = [depth, &["-MD", "-MF", "probe.d"]].concat();
-        let outcome = self.compile(HIP_KERNEL, target, &flags)?;
-        let own = root.join(MAIN_HEADER);
-        let cannot_compile = |complaint: &str| {
-            Finding::error(
-                "headers-unfit",
-                format!(
-                    "{device_compiler} cannot compile a kernel with {}: {complaint}",
-                    own.display()
-                ),
-                "use a compiler that this HIP release supports, or a HIP release made for this compiler",
-            )
-        };
-        Ok(
-            match (included_header(&outcome.dependencies), outcome.failure) {
-                (Some(other), _) if real(&other) != real(&own) => Some(Finding::error(
+        let outcome = self.compile(
+            HIP_KERNEL,
+            target,
+            &[depth, &["-MD", "-MF", "probe.d"]].concat(),
+        )?;
+        let own = self.toolchain.root.join(MAIN_HEADER);
+        let complaint = match (included_header(&outcome.dependencies), outcome.failure) {
+            (Some(other), _) if real(&other) != real(&own) => {
+                return Ok(Some(Finding::error(
                     "headers-shadowed",
                     format!(
-                        "{device_compiler} includes {} in place of {}",
+                        "{compiler} includes {} in place of {}",
                         other.display(),
                         own.display()
                     ),
                     "take the other folder out of CPATH and the compiler's flags",
-                )),
-                (_, Some(complaint)) => Some(cannot_compile(&complaint)),
-                (None, None) => Some(cannot_compile("it exits 0 without reading the header")),
-                (Some(_), None) => {
-                    self.memo.put(&key, &());
-                    None
-                }
+                )));
+            }
+            (Some(_), None) => {
+                self.memo.put(&key, &());
+                return Ok(None);
+            }
+            (_, Some(complaint)) => complaint,
+            (None, None) => "it exits 0 without reading the header".to_owned(),
+        };
+        let without_libraries =
+            || self.compile(HIP_KERNEL, target, &[depth, &["-nogpulib"]].concat());
+        Ok(Some(
+            if is_amd_clang && !without_libraries()?.product.is_empty() {
+                Finding::error(
+                    "device-libraries-unfit",
+                    format!("{compiler} cannot use the device libraries: {complaint}"),
+                    "set HIP_DEVICE_LIB_PATH to libraries from an LLVM no newer than the compiler",
+                )
+            } else {
+                Finding::error(
+                    "headers-unfit",
+                    format!(
+                        "{compiler} cannot compile a kernel with {}: {complaint}",
+                        own.display()
+                    ),
+                    "use a compiler that this HIP release supports, or a HIP release made for this compiler",
+                )
             },
-        )
+        ))
     }
 
     fn compile(
@@ -242,51 +288,11 @@ impl<'a> Prober<'a> {
     }
 }
 
-/// How one compiler is asked about one target.
-struct Recipe {
-    source: &'static str,
-    flags: &'static [&'static str],
-    /// Flags under which nothing can fail but the compiler's knowing the target.
-    bare_flags: &'static [&'static str],
-    /// What is to blame if it does know the target.
-    other_obstacle: Obstacle,
-}
-
-impl Recipe {
-    fn of(compiler: CompilerKind, target: &TargetId) -> Self {
-        let clang = Self {
-            source: CLANG_KERNEL,
-            flags: &["--cuda-device-only", "-nogpuinc", "-S"],
-            bare_flags: &[
-                "--cuda-device-only",
-                "-nogpuinc",
-                "-nogpulib",
-                "-fsyntax-only",
-            ],
-            other_obstacle: Obstacle::DeviceLibraries,
-        };
-        match (compiler, target.vendor()) {
-            (CompilerKind::Nvcc, _) => Self {
-                source: NVCC_KERNEL,
-                flags: &["-fatbin"],
-                bare_flags: &["-fatbin", "--dryrun"],
-                other_obstacle: Obstacle::Toolchain,
-            },
-            // hcc generates code only when it links.
-            (CompilerKind::Hcc, _) => Self {
-                source: HCC_KERNEL,
-                flags: &["-shared", "-fPIC"],
-                bare_flags: &["-fsyntax-only"],
-                other_obstacle: Obstacle::Toolchain,
-            },
-            // The translator to SPIR-V runs only in a whole compile.
-            (_, Vendor::Spirv) => Self {
-                flags: &["--cuda-device-only", "-nogpuinc", "-c"],
-                other_obstacle: Obstacle::Toolchain,
-                ..clang
-            },
-            _ => clang,
-        }
+/// hcc takes any name, exits 0, and builds for another processor.
+fn holds_code(product: &str, target: &TargetId) -> bool {
+    match target.vendor() {
+        Vendor::Amd => product.contains(&format!("-{}", target.processor)),
+        Vendor::Nvidia | Vendor::Spirv => !product.is_empty(),
     }
 }
 

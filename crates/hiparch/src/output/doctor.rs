@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use hiparch_host::toolchain::{Diagnosis, Installation, Obstacle, TargetCheck, Toolchain};
+use hiparch_host::toolchain::{
+    Diagnosis, Installation, Obstacle, Standing, TargetCheck, Toolchain,
+};
 use hiparch_host::{Finding, Severity};
 use hiparch_scripts::cache::Audit;
 use hiparch_targets::join;
@@ -113,15 +115,14 @@ fn targets(checks: &[TargetCheck]) -> String {
             (_, Some(Obstacle::DeviceLibraries)) => "no (device libraries)",
             _ => "no (toolchain)",
         };
-        let age = (check.needs_llvm.map(|first| format!("needs LLVM {first}"))).or(check
-            .retired_after_llvm
-            .map(|last| format!("retired after LLVM {last}")));
-        vec![
-            check.target.to_string(),
-            exists.into(),
-            builds.into(),
-            age.unwrap_or("-".into()),
-        ]
+        let age = match (check.standing, check.llvm_first, check.llvm_last) {
+            (Some(Standing::TooNew), Some(first), _) => format!("needs LLVM {first}"),
+            (Some(Standing::TooNew), None, _) => "needs a newer compiler".into(),
+            (Some(Standing::Retired), _, Some(last)) => format!("retired after LLVM {last}"),
+            (Some(Standing::Retired), _, None) => "retired".into(),
+            (None, ..) => "-".into(),
+        };
+        vec![check.target.to_string(), exists.into(), builds.into(), age]
     };
     table(
         &["TARGET", "EXISTS", "BUILDS", "RELEASE"],

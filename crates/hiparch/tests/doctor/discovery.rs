@@ -122,6 +122,7 @@ fn the_layouts_of_distributions_and_wheels() {
     let pip = "venv/lib/python3.12/site-packages/_rocm_sdk_devel";
     let layouts = [
         ("usr", "bin/clang++-17", debian_bitcode),
+        ("usr", "lib/llvm-17/bin/clang++", debian_bitcode),
         ("usr", "lib64/rocm/llvm/bin/clang++", fedora_bitcode),
         (
             "opt/rocm/core",

@@ -18,12 +18,11 @@ fn a_probe_outranks_release_numbers() {
         &["compiler-too-old", "target-retired"],
     );
     let answers = |i: usize| {
-        ["exists", "builds", "needs_llvm", "retired_after_llvm"]
-            .map(|key| report.json["targets"][i][key].clone())
+        ["exists", "builds", "standing"].map(|key| report.json["targets"][i][key].clone())
     };
-    assert_eq!(json!(answers(0)), json!([true, true, null, null]));
-    assert_eq!(json!(answers(1)), json!([true, false, 20, null]));
-    assert_eq!(json!(answers(2)), json!([true, true, null, 20]));
+    assert_eq!(json!(answers(0)), json!([true, true, null]));
+    assert_eq!(json!(answers(1)), json!([true, false, "too-new"]));
+    assert_eq!(json!(answers(2)), json!([true, true, "retired"]));
 }
 
 #[test]
