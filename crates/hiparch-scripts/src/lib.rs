@@ -22,7 +22,9 @@
 pub mod cache;
 pub mod cmake;
 pub mod fix;
+mod language;
 pub mod lint;
 mod source;
 pub mod therock;
 mod tree;
+mod word;

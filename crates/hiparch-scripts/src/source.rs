@@ -4,76 +4,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use crate::language::Language;
+
 /// How far to look along a line or statement, so that minified files take linear time.
 const REACH: usize = 4096;
-
-/// The syntax of a file, as far as quoting and comments go.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Language {
-    CMake,
-    /// The input of `configure_file`.
-    Template,
-    Shell,
-    PowerShell,
-    Batch,
-    Make,
-    Docker,
-    Spec,
-    Yaml,
-    Json,
-    Python,
-    /// Any other language that holds commands in strings.
-    Script,
-    Document,
-    Patch,
-}
-
-impl Language {
-    /// The language that a file's name implies. `None` for program sources and data.
-    pub fn of(name: &str) -> Option<Self> {
-        let name = name.to_ascii_lowercase();
-        let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
-        Some(match (stem, extension) {
-            (_, "cmake") | ("cmakelists", "txt") => Self::CMake,
-            (_, "patch" | "diff") => Self::Patch,
-            (_, "md" | "markdown" | "mdx" | "rst" | "txt" | "adoc" | "dox" | "org") => {
-                Self::Document
-            }
-            ("readme" | "changelog" | "changes" | "news", "") => Self::Document,
-            (_, "sh" | "bash" | "zsh" | "ksh" | "csh" | "ebuild" | "eclass" | "def") => Self::Shell,
-            (_, "sbatch" | "slurm" | "pbs" | "env" | "envrc" | "ac" | "m4") => Self::Shell,
-            (_, "ps1" | "psm1") => Self::PowerShell,
-            (_, "bat" | "cmd") => Self::Batch,
-            (_, "spec") => Self::Spec,
-            (_, "yml" | "yaml") => Self::Yaml,
-            (_, "json") => Self::Json,
-            (_, "py" | "eb" | "bzl" | "bazel") => Self::Python,
-            (
-                _,
-                "groovy" | "jenkinsfile" | "toml" | "cfg" | "ini" | "nix" | "lua" | "pl" | "rb",
-            )
-            | (_, "bazelrc" | "hcl" | "xml" | "props" | "vcxproj")
-            | ("jenkinsfile", _)
-            | ("build", "rs")
-            | ("meson", "build") => Self::Script,
-            (_, "dockerfile" | "containerfile" | "docker") => Self::Docker,
-            (_, "mk" | "make" | "am") | ("makefile" | "gnumakefile" | "make" | "rules", _)
-                if !matches!(extension, "c" | "cpp" | "h" | "rs" | "go") =>
-            {
-                Self::Make
-            }
-            _ if name.starts_with("dockerfile") || name.starts_with("containerfile") => {
-                Self::Docker
-            }
-            (_, "in") => match Self::of(stem) {
-                Some(Self::CMake) | None => Self::Template,
-                Some(language) => language,
-            },
-            (_, "") => Self::Shell,
-            _ => return None,
-        })
-    }
-}
 
 /// Whose a file is to change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -299,39 +233,4 @@ pub(crate) fn same_length_text(bytes: &[u8]) -> String {
         text.extend(chunk.invalid().iter().map(|_| '?'));
     }
     text
-}
-
-/// Whether a character can be part of a variable's name.
-pub(crate) fn is_word(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_'
-}
-
-/// The name with which `text` starts.
-pub(crate) fn first_word(text: &str) -> &str {
-    &text[..text.len() - text.trim_start_matches(is_word).len()]
-}
-
-/// The name with which `text` ends.
-pub(crate) fn last_word(text: &str) -> &str {
-    &text[text.trim_end_matches(is_word).len()..]
-}
-
-/// The offsets at which `word` stands in `text` as a whole name.
-pub(crate) fn find_word<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = usize> + 'a {
-    text.match_indices(word)
-        .map(|(at, _)| at)
-        .filter(move |&at| {
-            !text[..at].ends_with(is_word) && !text[at + word.len()..].starts_with(is_word)
-        })
-}
-
-/// Whether `word` stands in `text` as a whole name.
-pub(crate) fn has_word(text: &str, word: &str) -> bool {
-    find_word(text, word).next().is_some()
-}
-
-/// Whether `text` holds any of `parts`, which are in lower case, in any letter case.
-pub(crate) fn has_any(text: &str, parts: &[&str]) -> bool {
-    let text = text.to_ascii_lowercase();
-    parts.iter().any(|part| text.contains(part))
 }

@@ -1,36 +1,37 @@
 //! Retired compiler flags, and compilers that are recognised by their file names.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::flow::assignment::{Assignment, Mode, references};
 use super::{Finding, Rule};
 use crate::cmake::{Call, argument_at};
 use crate::fix::Edit;
-use crate::source::{Language, Source, has_any, has_word, is_word};
+use crate::language::Language;
+use crate::source::Source;
+use crate::word::{has_any, has_word, is_word};
 
 const OLD_FLAG: &str = "--amdgpu-target=";
 const NEW_FLAG: &str = "--offload-arch=";
-/// Each flag that became part of the target ID, and the suffix that it became.
-const FEATURE_FLAGS: [(&str, &str); 6] = [
-    ("-msram-ecc", ":sramecc+"),
-    ("-mno-sram-ecc", ":sramecc-"),
-    ("-msramecc", ":sramecc+"),
-    ("-mno-sramecc", ":sramecc-"),
-    ("-mxnack", ":xnack+"),
-    ("-mno-xnack", ":xnack-"),
+/// The other retired flags, each with what took its place.
+const RETIRED: [(&str, &str); 8] = [
+    ("-msram-ecc", "the suffix :sramecc+"),
+    ("-mno-sram-ecc", "the suffix :sramecc-"),
+    ("-msramecc", "the suffix :sramecc+"),
+    ("-mno-sramecc", "the suffix :sramecc-"),
+    ("-mxnack", "the suffix :xnack+"),
+    ("-mno-xnack", "the suffix :xnack-"),
+    ("-mcode-object-v3", "-mcode-object-version"),
+    ("-mno-code-object-v3", "-mcode-object-version"),
 ];
 /// File names that only HIP's compilers have.
 const HIP_COMPILERS: [&str; 3] = ["hipcc", "hcc", "amdclang"];
+
 /// Words of which one is in every file that these rules can fault.
-pub(crate) const KEYWORDS: [&str; 7] = [
-    "hipcc",
-    "hcc",
-    "amdclang",
-    "--amdgpu-target",
-    "sram-ecc",
-    "sramecc",
-    "xnack",
-];
+pub(crate) fn keywords() -> impl Iterator<Item = &'static str> {
+    let flags = RETIRED.into_iter().map(|(flag, _)| flag);
+    flags.chain(HIP_COMPILERS).chain([OLD_FLAG, "CXX_COMPILER"])
+}
 
 pub(crate) fn check(source: &Source, calls: Option<&[Call]>) -> Vec<Finding> {
     let is_code = |at: usize| match calls {
@@ -78,7 +79,7 @@ fn retired_flags(source: &Source, is_code: impl Fn(usize) -> bool) -> Vec<Findin
         let fix = (is_alone && !is_recipe).then(|| Edit::replace(source, span, NEW_FLAG));
         findings.push(finding.fix(fix));
     }
-    for (flag, suffix) in FEATURE_FLAGS {
+    for (flag, successor) in RETIRED {
         for span in places(flag).filter(|span| !source.text[span.end..].starts_with(is_word)) {
             let finding = Finding::new(
                 Rule::RetiredFlag,
@@ -86,11 +87,10 @@ fn retired_flags(source: &Source, is_code: impl Fn(usize) -> bool) -> Vec<Findin
                 span,
                 format!("{flag} is retired"),
             );
-            findings
-                .push(finding.help(format!("add {suffix} to the targets that it is meant for")));
+            findings.push(finding.help(format!("use {successor}")));
         }
     }
-    findings.sort_by_key(|finding| (finding.line, finding.column));
+
     findings
 }
 
@@ -108,10 +108,14 @@ fn name_finding(source: &Source, span: std::ops::Range<usize>) -> Finding {
 }
 
 fn name_tests_in_cmake(source: &Source, calls: &[Call]) -> Vec<Finding> {
-    let is_hip_file = has_any(&source.text, &HIP_COMPILERS);
+    let is_hip_file = LazyCell::new(|| {
+        has_any(
+            &source.text,
+            &["hipcc", "amdclang", "hip::", "(hip", "( hip"],
+        )
+    });
     let names_compiler = |text: &str| {
-        has_any(text, &HIP_COMPILERS)
-            || is_hip_file && has_any(text, &["clang\\", "clang++", "nvcc"])
+        has_any(text, &HIP_COMPILERS) || has_any(text, &["clang", "nvcc"]) && *is_hip_file
     };
     let mut copies = HashSet::new();
     let mut findings = Vec::new();

@@ -7,7 +7,9 @@ use super::flow::{LANGUAGE, LISTS, NEW, OLD, Project, Step};
 use super::rename::callee::Callees;
 use super::rename::mention::{Mention, Role, names_with, role_in_text};
 use super::{Finding, Rule};
-use crate::source::{Language, Source, Standing, find_word, has_any, has_word};
+use crate::language::Language;
+use crate::source::{Source, Standing};
+use crate::word::{find_word, has_any, has_word};
 
 /// What the standard names and their likely misspellings contain.
 pub(crate) const STEMS: [&str; 2] = ["GPU_TARGET", "HIP_ARCH"];
@@ -145,9 +147,8 @@ impl<'a> Reader<'a> {
         }
         let (has_old, has_new) = (self.lists.contains(&OLD), self.lists.contains(&NEW));
         let reads_list = self.finds_hip || has_old || has_new;
-        let is_near = |list: &&str| {
-            strsim::levenshtein(list, name) <= 2 || list.strip_prefix("CMAKE_") == Some(name)
-        };
+        let letters = |name: &str| name.trim_start_matches("CMAKE_").replace('_', "");
+        let is_near = |list: &&str| strsim::osa_distance(&letters(list), &letters(name)) <= 1;
         let message = match name {
             _ if self.is_open && LISTS.contains(&name) => return None,
             LANGUAGE if reads_list && !self.enables_language => {

@@ -12,6 +12,7 @@ mod rule;
 mod silence;
 mod values;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -23,9 +24,11 @@ pub use rule::{Description, RULES, Rule, Severity};
 
 use crate::cmake;
 use crate::fix::Change;
-use crate::source::{Language, Source, Standing, has_any};
+use crate::language::Language;
+use crate::source::{Source, Standing};
 pub use crate::tree::Remark;
 use crate::tree::{Tree, Walked};
+use crate::word::{first_word, has_any};
 use rename::callee::Callees;
 use silence::Silences;
 use values::Vocabulary;
@@ -61,14 +64,8 @@ pub struct Outcome {
 pub fn check(catalog: &Catalog, request: Request) -> Result<Outcome, Remark> {
     let tree = Tree::new(request.base, request.paths, request.exclude)?;
     let vocabulary = Vocabulary::new(catalog);
-    let keywords = vocabulary.keywords(
-        &[
-            &ignored::STEMS[..],
-            &compiler::KEYWORDS,
-            &["gfx", "gpu_targets"],
-        ]
-        .concat(),
-    );
+    let stems = ignored::STEMS.into_iter().chain(["gfx", "gpu_targets"]);
+    let keywords = vocabulary.keywords(&stems.chain(compiler::keywords()).collect::<Vec<_>>());
     let Walked {
         kept,
         mut problems,
@@ -104,6 +101,11 @@ pub fn check(catalog: &Catalog, request: Request) -> Result<Outcome, Remark> {
     for (name, silences) in &silences {
         notes.extend(silences.faults.iter().map(|fault| Remark::new(name, fault)));
     }
+    let split = LazyCell::new(|| values::split_by_project(&sources));
+    findings.retain(|finding| {
+        let option = first_word(&finding.excerpt[finding.highlight.clone()]);
+        finding.rule != Rule::WrongSeparator || option.is_empty() || !split.contains(option)
+    });
     findings.retain(|finding| {
         let is_heard = |silences: &Silences| !silences.cover(finding.rule, finding.line);
         request.rules.contains(&finding.rule) && silences.get(&finding.path).is_some_and(is_heard)

@@ -1,7 +1,7 @@
 //! Which variable a CMake call writes, and from what.
 
 use crate::cmake::{Argument, Call};
-use crate::source::first_word;
+use crate::word::first_word;
 
 /// A call seen as the writing of one variable.
 #[derive(Clone, Copy)]

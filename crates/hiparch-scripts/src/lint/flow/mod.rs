@@ -2,6 +2,7 @@
 
 pub(crate) mod assignment;
 mod placement;
+mod scripts;
 pub(crate) mod settings;
 mod trace;
 
@@ -11,7 +12,8 @@ use std::path::Path;
 
 use crate::cmake::Call;
 use crate::source::Source;
-pub(crate) use trace::{Scripts, projects};
+pub(crate) use scripts::Scripts;
+pub(crate) use trace::projects;
 
 /// The deprecated name of the list that HIP's package reads.
 pub(crate) const OLD: &str = "AMDGPU_TARGETS";

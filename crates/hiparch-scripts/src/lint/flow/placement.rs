@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::assignment::{Assignment, Mode};
 use super::{LANGUAGE, LISTS, Project, Step};
 use crate::lint::{Finding, Rule};
-use crate::source::has_word;
+use crate::word::has_word;
 
 pub(super) fn check(project: &Project) -> Vec<Finding> {
     let mut run = Run {

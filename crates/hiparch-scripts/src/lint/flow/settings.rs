@@ -6,7 +6,7 @@ use super::assignment::{Assignment, Mode, references};
 use super::{LISTS, Project, Step, placement};
 use crate::lint::values::native::{ADVICE, is_opt_in, names_detector};
 use crate::lint::{Finding, Rule};
-use crate::source::{has_any, has_word};
+use crate::word::{has_any, has_word};
 
 /// Where a variable's value comes from. A value made of several has the last of their origins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +38,12 @@ pub(crate) fn check(project: &Project) -> Vec<Finding> {
         cleared,
     };
     let others = project.steps.iter().filter_map(|step| run.step(step));
-    findings.extend(others.filter(|finding| !dead.contains(&(finding.path.clone(), finding.line))));
+    // One detection feeds many flags, so a file is faulted for it once.
+    let mut detecting = HashSet::new();
+    findings.extend(others.filter(|finding| match finding.rule {
+        Rule::BuilderGpu => detecting.insert(finding.path.clone()),
+        _ => !dead.contains(&(finding.path.clone(), finding.line)),
+    }));
     findings
 }
 

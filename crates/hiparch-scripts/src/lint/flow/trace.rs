@@ -1,85 +1,15 @@
 //! Follows `include`, `add_subdirectory` and calls of functions, without evaluating anything.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
-use super::{Branch, Project, Step};
-use crate::cmake::{self, Call, SyntaxError};
-use crate::source::{Language, Source, has_any};
+use super::{Branch, Project, Scripts, Step};
+use crate::cmake::Call;
+use crate::source::Source;
+use crate::word::has_any;
 
 /// How deeply files and functions are followed. Deeper ones count as code that nothing runs.
 const NESTING_LIMIT: usize = 200;
-
-/// One CMake file.
-struct Script<'a> {
-    source: &'a Source,
-    calls: Result<Vec<Call<'a>>, SyntaxError>,
-}
-
-/// Every CMake file of a tree, parsed.
-pub(crate) struct Scripts<'a> {
-    /// The `CMakeLists.txt` files and then the others, each from the top down.
-    files: Vec<Script<'a>>,
-    by_path: HashMap<&'a Path, usize>,
-    by_name: HashMap<&'a str, Vec<usize>>,
-}
-
-impl<'a> Scripts<'a> {
-    pub fn parse(sources: &'a [Source]) -> Self {
-        let mut files: Vec<_> = sources
-            .iter()
-            .filter(|source| source.language == Language::CMake)
-            .map(|source| Script {
-                source,
-                calls: cmake::parse(&source.text),
-            })
-            .collect();
-        files.sort_by_cached_key(|file| {
-            (
-                !file.source.is_listfile(),
-                file.source.path.components().count(),
-            )
-        });
-        let (mut by_path, mut by_name) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
-        for (index, file) in files.iter().enumerate() {
-            by_path.insert(file.source.path.as_path(), index);
-            by_name
-                .entry(file.source.file_name())
-                .or_default()
-                .push(index);
-        }
-        Self {
-            files,
-            by_path,
-            by_name,
-        }
-    }
-
-    /// The file of that name that shares most of its path with `near`.
-    fn module(&self, name: &str, near: &Path) -> Option<usize> {
-        let shared = |&index: &usize| {
-            let parts = self.files[index]
-                .source
-                .path
-                .components()
-                .zip(near.components());
-            parts.take_while(|(a, b)| a == b).count()
-        };
-        self.by_name
-            .get(name)?
-            .iter()
-            .copied()
-            .rev()
-            .max_by_key(shared)
-    }
-}
-
-impl Script<'_> {
-    fn is_project(&self) -> bool {
-        let declares = |calls: &Vec<Call>| calls.iter().any(|call| call.name == "project");
-        self.source.is_listfile() && self.calls.as_ref().is_ok_and(declares)
-    }
-}
 
 /// The projects of a tree. A file that nothing runs joins the nearest project above it.
 pub(crate) fn projects<'a>(scripts: &'a Scripts<'a>) -> Vec<Project<'a>> {
@@ -355,12 +285,7 @@ impl<'a> Tracer<'a> {
             Some(reference) => reference.split_once('}')?,
             None => ("CMAKE_CURRENT_SOURCE_DIR", path),
         };
-        let below = |folder: &Path| {
-            self.scripts
-                .by_path
-                .get(join(folder, rest).as_path())
-                .copied()
-        };
+        let below = |folder: &Path| self.scripts.below(folder, rest);
         match variable {
             "CMAKE_CURRENT_SOURCE_DIR" => below(frame.folder),
             "CMAKE_CURRENT_LIST_DIR" => below(source.folder()),
@@ -370,18 +295,6 @@ impl<'a> Tracer<'a> {
             _ => source.folder().ancestors().find_map(below),
         }
     }
-}
-
-fn join(folder: &Path, relative: &str) -> PathBuf {
-    let mut path = folder.to_owned();
-    for part in Path::new(relative).components() {
-        match part {
-            Component::ParentDir => _ = path.pop(),
-            Component::Normal(name) => path.push(name),
-            _ => {}
-        }
-    }
-    path
 }
 
 /// Whether a call puts `FindHIP.cmake` in reach, or uses one of its macros.

@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use crate::language::Language;
 use crate::lint::flow::Project;
-use crate::source::{Language, Source};
+use crate::source::Source;
 
 /// How many lines above a command to look for the checkout that it builds.
 const LOOK_BACK: usize = 60;
@@ -186,6 +187,8 @@ fn downloads(block: &str) -> Vec<(&str, &str)> {
         let last = address.rsplit('/').next().unwrap_or_default();
         let project = before(last, &[".git", ".tar", ".tgz", ".zip"]);
         let destination = words.next().filter(|_| line.contains("clone"));
+        // A checkout into the working folder is entered already.
+        downloads.extend((destination == Some(".")).then_some((project, "")));
         let folders = destination
             .and_then(|path| path.rsplit('/').next())
             .into_iter()

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use crate::fix::Edit;
+use crate::language::Language;
 use crate::lint::flow::{NEW, OLD, Step};
-use crate::source::{Language, Source};
+use crate::source::Source;
 
 /// Renames one mention, and pads a table cell or an aligned label by what the name loses.
 pub(super) fn rename(source: &Source, span: Range<usize>, is_label: bool) -> Vec<Edit> {

@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use crate::cmake::{Call, Kind};
+use crate::language::Language;
 use crate::lint::flow::assignment::{Assignment, Mode};
 use crate::lint::flow::{NEW, OLD};
-use crate::source::{Language, Source, first_word, has_any, last_word};
+use crate::source::Source;
+use crate::word::{first_word, has_any, last_word};
 
 /// A whole name at one place.
 #[derive(Debug, Clone)]
@@ -104,7 +106,7 @@ pub(crate) fn role_in_call(call: &Call, index: usize, mention: &Mention, helper:
     } else if argument.text != mention.name {
         let is_help = has_mode(&[Mode::Default, Mode::Forced]) && !is_value && index > 0;
         if is_help { Role::Label } else { Role::Text }
-    } else if write.is_some_and(|write| write.name.span == argument.span) {
+    } else if call.name == "unset" || write.is_some_and(|write| write.name.span == argument.span) {
         Role::Write
     } else {
         let is_data = match &*call.name {

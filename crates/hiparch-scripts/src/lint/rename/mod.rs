@@ -23,7 +23,9 @@ use verdict::{Verdict, speaks_of_rename};
 use super::flow::{NEW, OLD, Project};
 use super::silence::Silences;
 use super::{Finding, Rule};
-use crate::source::{Language, Source, Standing, has_any, has_word};
+use crate::language::Language;
+use crate::source::{Source, Standing};
+use crate::word::{has_any, has_word};
 
 /// How many lines away the other name may stand and still belong to the same thought.
 const NEARBY: usize = 4;
@@ -94,6 +96,15 @@ impl<'a> Judge<'a> {
                 .and_then(|earlier| earlier.verdict.reason())
                 .or(self.untouchable(decision))
         });
+        // An outer project that passes the name on may be configuring this one.
+        let outer = project
+            .folder()
+            .parent()
+            .and_then(|above| self.callees.owner(above));
+        let outer_reason = outer.and_then(|(outer, _)| self.plans.get(outer)?.callers.reason());
+        if outer_reason == Some(Reason::Forwarded) {
+            plan.withhold(Reason::Forwarded);
+        }
         for mut decision in plan.decisions.drain(..) {
             let insertions = std::mem::take(&mut decision.insertions);
             let place = (&*decision.source.name, decision.span.start);

@@ -9,7 +9,8 @@ use super::verdict::{Reason, Verdict, speaks_of_rename};
 use crate::fix::Edit;
 use crate::lint::Rule;
 use crate::lint::flow::{NEW, OLD, Project};
-use crate::source::{Source, Standing, has_word};
+use crate::source::{Source, Standing};
+use crate::word::has_word;
 
 const FALLBACK: &str = include_str!("fallback.cmake");
 const BRIDGE: &str = include_str!("bridge.cmake");
@@ -109,7 +110,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Turns every rename into a report, since a rename is whole or nothing.
-    fn withhold(&mut self, reason: Reason) {
+    pub fn withhold(&mut self, reason: Reason) {
         self.decisions
             .iter_mut()
             .for_each(|decision| decision.insertions.clear());
@@ -128,6 +129,7 @@ impl<'a> Plan<'a> {
     fn for_new_name(usage: &Usage<'a>) -> Self {
         let (has_new, sets_new) = (usage.has_code(NEW), usage.has(NEW, Role::Write));
         let foreign_has_new = usage.foreign.iter().any(|found| found.mention.is_new());
+        let runs_unseen = usage.project.steps.iter().any(|step| step.opaque);
         // HIP's package copies the old name to the new, unless the new is set already.
         let may_find_hip = usage
             .project
@@ -138,7 +140,7 @@ impl<'a> Plan<'a> {
             Verdict::deprecated(Reason::CalleeNeedsOld)
         } else if sets_new || has_new && !may_find_hip {
             Verdict::COMPLETE
-        } else if has_new || usage.finds_hip || foreign_has_new {
+        } else if has_new || foreign_has_new || usage.finds_hip && !runs_unseen {
             Verdict::RENAME
         } else {
             Verdict::deprecated(Reason::OtherProject)
@@ -161,10 +163,12 @@ impl<'a> Plan<'a> {
         let is_early = |found: &Use| Some(found.index) <= last_write;
         let feeds_new = usage.all(OLD, Role::Read).any(is_early);
         let (sets_old, is_mirrored) = (usage.has(OLD, Role::Write), usage.copies(NEW, OLD));
+        let is_set_apart = !feeds_new && usage.shims.is_empty() && !usage.sets_alike();
         let code = |found: &Use| match found.role {
             _ if usage.is_in_shim(found) || is_mirrored || feeds_new && is_early(found) => {
                 Verdict::Keep(Reason::Fallback)
             }
+            _ if is_set_apart => Verdict::Report(Rule::HalfRenamed, Reason::SetApart),
             _ if !feeds_new => Verdict::Keep(Reason::BothNames),
             Role::Read if sets_old => Verdict::Report(Rule::HalfRenamed, Reason::LaterRead),
             Role::Read => Verdict::COMPLETE,

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use super::mention::{Mention, names_with};
+use crate::language::Language;
 use crate::lint::flow::{NEW, OLD};
 use crate::lint::{Finding, Rule};
-use crate::source::{Language, Source};
+use crate::source::Source;
 
 /// Each spelling, and what it is on the other side of the rename.
 const SWAPS: [(&str, &str); 4] = [

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::mention::{Mention, Role, names_with, role_in_call};
 use crate::lint::flow::assignment::{Assignment, Mode};
 use crate::lint::flow::{NEW, OLD, Project, Step};
-use crate::source::{Source, has_word};
+use crate::source::Source;
+use crate::word::has_word;
 
 /// A mention of either name in a call.
 pub(super) struct Use<'a> {
@@ -99,6 +100,27 @@ impl<'a> Usage<'a> {
         self.all(to, Role::Write)
             .filter_map(Use::assignment)
             .any(|write| write.reads(from))
+    }
+
+    /// Whether the two names are given the same value, side by side.
+    pub fn sets_alike(&self) -> bool {
+        let value = |found: &Use<'a>| {
+            found.assignment().map(|write| {
+                write
+                    .values
+                    .iter()
+                    .map(|value| value.text)
+                    .collect::<Vec<_>>()
+            })
+        };
+        let new: HashMap<_, _> = self
+            .all(NEW, Role::Write)
+            .map(|found| (found.index, value(found)))
+            .collect();
+        self.all(OLD, Role::Write).any(|old| {
+            (old.index.saturating_sub(4)..=old.index + 4)
+                .any(|index| new.get(&index) == Some(&value(old)))
+        })
     }
 
     pub fn is_in_shim(&self, found: &Use) -> bool {

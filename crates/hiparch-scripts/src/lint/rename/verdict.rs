@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::lint::Rule;
-use crate::source::has_any;
+use crate::word::has_any;
 
 /// What to do with one mention of the old name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,6 +69,8 @@ pub enum Reason {
     Forwarded,
     /// The old name is read after it has fed the new.
     LaterRead,
+    /// Both names are set, and neither from the other.
+    SetApart,
     /// The project that is called still needs the old name.
     CalleeNeedsOld,
     /// The option is for another project.
@@ -105,6 +107,7 @@ impl Reason {
             Self::Unparsed => "a CMake file with the name does not parse; repair it first",
             Self::Forwarded => "CMake code passes the option on by name; all must change at once",
             Self::LaterRead => "the old name is read after it fed the new; check which is meant",
+            Self::SetApart => "the two names are set apart from each other; choose which stays",
             Self::CalleeNeedsOld => "the project that is called still depends on the old name",
             Self::OtherProject => "this is for another project, which decides the name",
             Self::Text => "the name stands in a string or generated text",

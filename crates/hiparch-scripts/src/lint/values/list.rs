@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::source::{Language, Source, is_word, last_word};
+use crate::language::Language;
+use crate::source::Source;
+use crate::word::{find_word, is_word, last_word};
 
 /// A list in a file.
 #[derive(Debug, Default)]
@@ -185,7 +187,5 @@ pub(super) fn definition(source: &Source, name: &str, at: usize) -> Option<usize
         let is_assignment = !rest.starts_with('=') && !source.is_comment(start + offset);
         is_assignment.then(|| at - rest.trim_start_matches(' ').len())
     };
-    crate::source::find_word(window, name)
-        .filter_map(value)
-        .last()
+    find_word(window, name).filter_map(value).last()
 }

@@ -6,19 +6,30 @@ pub(crate) mod native;
 mod separators;
 mod site;
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use hiparch_targets::Catalog;
 use hiparch_targets::dialect::{self, KnownOption, Via};
 use regex::bytes::Regex;
 
+use super::flow::assignment::Assignment;
 use super::{Finding, Rule};
-use crate::cmake::Call;
-use crate::source::{Language, Source, first_word};
+use crate::cmake::{Call, argument_at};
+use crate::language::Language;
+use crate::source::Source;
+use crate::word::{first_word, has_any, is_word};
 use list::List;
 use names::Purpose;
 use site::Site;
 
+/// Flags that no dialect writes, but that also take a processor.
+const PROCESSOR_FLAGS: [&str; 4] = [
+    "-march=",
+    "-mcpu=",
+    "--cuda-gpu-arch=",
+    "--no-offload-arch=",
+];
 /// The first code object version that has generic targets.
 const GENERIC_SINCE: u32 = 6;
 
@@ -80,7 +91,14 @@ impl<'a> Vocabulary<'a> {
     }
 
     /// How much is asked of an option's items: less if a consumer has names of its own.
-    fn purpose(&self, option: &KnownOption) -> Purpose {
+    fn purpose(&self, source: &Source, option: &KnownOption) -> Purpose {
+        // In a recipe, a spec such as `amdgpu_target=...` is a condition.
+        if source.language == Language::Python
+            && option.via == Via::Word
+            && !option.name.starts_with('-')
+        {
+            return Purpose::Unknown;
+        }
         let mut rows = self
             .catalog
             .dialects()
@@ -109,10 +127,23 @@ pub(crate) fn check(
     source: &Source,
     calls: Option<&[Call]>,
 ) -> Vec<Finding> {
+    let is_code = |at| calls.is_none_or(|calls| argument_at(calls, at).is_some());
     let mut sites = site::sites(vocabulary, source);
+    sites.retain(|site| is_code(site.name.start));
     let mut others = Vec::new();
+    for (name, run) in list::runs(source) {
+        let next = sites.get(sites.partition_point(|site| site.list.span.end <= run.span.start));
+        let is_site = next.is_some_and(|site| site.list.span.start < run.span.end);
+        if !is_site && is_code(run.span.start) {
+            others.extend(
+                purpose_of_run(source, name, &run, calls.is_some()).map(|purpose| (purpose, run)),
+            );
+        }
+    }
     if let Some(calls) = calls {
-        sites.retain(|site| crate::cmake::argument_at(calls, site.name.start).is_some());
+        let writes = calls.iter().filter_map(Assignment::of);
+        let feeding = writes.filter(|write| vocabulary.cmake(write.name.text).is_some());
+        let feeders: HashSet<_> = feeding.flat_map(|write| write.inputs()).collect();
         for (name, place, list) in calls
             .iter()
             .filter_map(|call| site::assigned_list(source, call))
@@ -124,21 +155,10 @@ pub(crate) fn check(
                     list,
                     is_word: false,
                 }),
-                None => others.push((name, list)),
+                None if feeders.contains(name) => others.push((Purpose::Build, list)),
+                None => others.push((Purpose::of(name), list)),
             }
         }
-    } else if source.language != Language::Document {
-        let is_taken = |run: &List| {
-            let next = sites.partition_point(|site| site.list.span.end <= run.span.start);
-            sites
-                .get(next)
-                .is_some_and(|site| site.list.span.start < run.span.end)
-        };
-        others.extend(
-            list::runs(source)
-                .into_iter()
-                .filter(|(_, run)| !is_taken(run)),
-        );
     }
 
     let mut findings = Vec::new();
@@ -155,37 +175,57 @@ pub(crate) fn check(
             vocabulary.catalog,
             source,
             &items,
-            vocabulary.purpose(command[0].option),
+            vocabulary.purpose(source, command[0].option),
         ));
         findings.extend(generic_with_old_format(vocabulary.catalog, source, &items));
     }
-    for (name, list) in &others {
+    for (purpose, list) in &others {
         let items: Vec<_> = list
             .literals(&source.text)
             .filter(|(word, _)| list::looks_like_target(word))
             .collect();
-        findings.extend(names::check(
-            vocabulary.catalog,
-            source,
-            &items,
-            purpose_of_variable(source, name),
-        ));
+        findings.extend(names::check(vocabulary.catalog, source, &items, *purpose));
     }
     findings
 }
 
-/// Data files and programs keep tables of targets for many ends, so there a name proves little.
-fn purpose_of_variable(source: &Source, name: &str) -> Purpose {
-    let is_data = matches!(
-        source.language,
-        Language::Yaml | Language::Json | Language::Python | Language::Script
-    );
-    let is_setting = name.contains("GPU_TARGETS") || name.to_lowercase().contains("default");
-    if is_data && !is_setting {
-        Purpose::Unknown
-    } else {
-        Purpose::of(name)
+/// What a run of names is for. `None` if it is prose, or is judged as a CMake assignment.
+fn purpose_of_run(source: &Source, name: &str, run: &List, is_cmake: bool) -> Option<Purpose> {
+    if PROCESSOR_FLAGS
+        .iter()
+        .any(|flag| source.text[..run.span.start].ends_with(flag))
+    {
+        return Some(Purpose::Compiler);
     }
+    match source.language {
+        _ if is_cmake => None,
+        Language::Document => None,
+        // Data and programs keep tables and job matrices of targets, so a name proves little.
+        Language::Yaml | Language::Json | Language::Python | Language::Script => {
+            let is_one_string = !source.text[run.span.clone()].contains(['"', '\'', '\n']);
+            let is_setting =
+                is_one_string && (name.contains("GPU_TARGETS") || has_any(name, &["default"]));
+            Some(Purpose::of(name).min(if is_setting {
+                Purpose::Build
+            } else {
+                Purpose::Named
+            }))
+        }
+        _ => Some(Purpose::of(name)),
+    }
+}
+
+/// The options whose value some CMake code splits itself, and so takes with other separators.
+pub(crate) fn split_by_project(sources: &[Source]) -> HashSet<&str> {
+    let scripts = sources
+        .iter()
+        .filter(|source| source.language == Language::CMake);
+    let lines = scripts.flat_map(|source| source.text.lines());
+    let splits = |line: &&str| line.contains("\" \";\"") || line.contains("separate_arguments");
+    lines
+        .filter(splits)
+        .flat_map(|line| line.split(|c| !is_word(c)))
+        .collect()
 }
 
 fn are_flags_of_one_command(source: &Source, first: &Site, second: &Site) -> bool {

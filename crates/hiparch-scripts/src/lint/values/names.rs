@@ -6,14 +6,18 @@ use hiparch_targets::{Catalog, NameError, Suggestions, TargetId, TargetIdError, 
 
 use super::list::looks_like_target;
 use crate::fix::Edit;
+use crate::language::Language;
 use crate::lint::{Finding, Rule};
-use crate::source::{Language, Source, has_any};
+use crate::source::Source;
+use crate::word::has_any;
 
 /// What a list is known to be for. Each asks more of its items than the one before.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Purpose {
     /// It may hold prefixes or patterns, or name targets only to test for them.
     Unknown,
+    /// It is named like targets, of whatever use.
+    Named,
     /// It is named like targets to build, and its project may translate them.
     Build,
     /// It goes to the compiler as it is.
@@ -23,15 +27,15 @@ pub(super) enum Purpose {
 impl Purpose {
     /// The purpose that a variable's name suggests.
     pub fn of(name: &str) -> Self {
-        let is_test = [
-            "support", "allow", "valid", "known", "exclu", "skip", "disab", "remov", "all_",
-            "avail",
-        ];
-        let is_list = has_any(name, &["target", "arch", "gpus"]) && !has_any(name, &is_test);
-        if is_list && has_any(name, &["default", "gpu", "rocm", "hip", "build", "offload"]) {
-            Self::Build
-        } else {
-            Self::Unknown
+        let has = |parts: &str| has_any(name, &parts.split(' ').collect::<Vec<_>>());
+        let is_test = has("support allow accept valid known exclu skip disab remov all_ avail");
+        match (
+            has("target arch gpu gfx"),
+            has("default gpu rocm hip build offload"),
+        ) {
+            (true, true) if !is_test => Self::Build,
+            (true, _) => Self::Named,
+            (false, _) => Self::Unknown,
         }
     }
 }
@@ -77,7 +81,7 @@ pub(super) fn check(
     if purpose > Purpose::Unknown || targets.len() >= unknown.len() {
         findings.append(&mut unknown);
     }
-    if purpose > Purpose::Unknown {
+    if purpose >= Purpose::Build {
         findings.extend(retired(catalog, source, &targets));
         findings.extend(clash(source, &targets));
     }

@@ -4,25 +4,24 @@ use hiparch_targets::dialect::Via;
 
 use super::list::definition;
 use super::site::Site;
-use crate::lint::flow::LISTS;
+use crate::language::Language;
+use crate::lint::flow::{NEW, OLD};
 use crate::lint::{Finding, Rule};
-use crate::source::{Language, Source, first_word, has_any};
+use crate::source::Source;
+use crate::word::{first_word, has_any};
 
 pub(crate) const ADVICE: &str = "name the targets, and detect them only on request";
+const DETECTORS: [&str; 5] = [
+    "rocm_agent_enumerator",
+    "amdgpu-arch",
+    "offload-arch",
+    "rocminfo",
+    "rocm_local_targets",
+];
 
 /// Whether text names a program or command that lists the machine's GPUs.
 pub(crate) fn names_detector(text: &str) -> bool {
-    let text = text.replace("--offload-arch", "");
-    has_any(
-        &text,
-        &[
-            "rocm_agent_enumerator",
-            "amdgpu-arch",
-            "offload-arch",
-            "rocminfo",
-            "rocm_local_targets",
-        ],
-    )
+    has_any(&text.replace("--offload-arch", ""), &DETECTORS)
 }
 
 /// Whether a condition is the user's request for detection.
@@ -34,17 +33,22 @@ pub(crate) fn is_opt_in(condition: &str) -> bool {
 }
 
 pub(super) fn check(source: &Source, site: &Site) -> Option<Finding> {
-    // Telling readers how to build for their own GPU is advice, not a fault.
-    if source.language == Language::Document {
+    let (list, name) = (&site.list, site.option.name);
+    // Telling people how to build for their own GPU is advice, not a fault.
+    let is_printed = has_any(
+        first_word(source.before(site.name.start).trim_start()),
+        &["echo", "print", "message", "help"],
+    );
+    if source.language == Language::Document || is_printed {
         return None;
     }
-    let (list, name) = (&site.list, site.option.name);
-    let mut place = site.name.start;
-    let command = |at| {
-        Some(source.after(at).trim_start_matches('"'))
-            .filter(|rest| rest.starts_with("$(") || rest.starts_with('`'))
+    let detects = |&at: &usize| {
+        let value = source.after(at).trim_start_matches('"');
+        source.language != Language::CMake
+            && (value.starts_with("$(") || value.starts_with('`'))
+            && names_detector(value)
     };
-    let detects = |at| command(at).is_some_and(names_detector);
+    let mut span = site.name.start..list.span.end;
     let message = if list
         .literals(&source.text)
         .any(|(word, _)| word == "native")
@@ -53,41 +57,35 @@ pub(super) fn check(source: &Source, site: &Site) -> Option<Finding> {
     } else if is_empty(source, site) {
         format!("with an empty {name}, HIP takes the builder's GPU or the compiler's default")
     } else {
-        if let Some(variable) = list
-            .variable(&source.text)
-            .filter(|_| !detects(list.span.start))
-        {
-            place = definition(source, variable, place).filter(|&value| detects(value))?;
-        } else if !detects(list.span.start) {
-            return None;
-        }
-        format!("{name} is set from the GPUs of the machine that builds")
+        // A variable is faulted where it is detected, once for all its uses.
+        let at = match list.variable(&source.text) {
+            Some(variable) => {
+                definition(source, variable, site.name.start).unwrap_or(list.span.start)
+            }
+            None => list.span.start,
+        };
+        span = Some(at).filter(detects)?..source.line_around(at).end;
+        format!("{name} gets the GPUs of the machine that builds")
     };
-    let finding = Finding::new(
-        Rule::BuilderGpu,
-        source,
-        site.name.start..list.span.end,
-        message,
-    );
-    (!is_requested(source, place)).then(|| finding.help(ADVICE))
+    (!is_requested(source, span.start))
+        .then(|| Finding::new(Rule::BuilderGpu, source, span, message).help(ADVICE))
 }
 
 /// Whether an option for HIP's package is given with nothing as its value.
 fn is_empty(source: &Source, site: &Site) -> bool {
-    let next = source.after(site.list.span.end);
-    let is_end = if site.list.is_quoted {
-        next.starts_with(['"', '\''])
+    let after = source.after(site.list.span.end);
+    let rest = if site.list.is_quoted {
+        after.strip_prefix(['"', '\''])
     } else {
-        next.is_empty() || next.starts_with(' ')
+        Some(after).filter(|_| site.is_word)
     };
-    let is_passed = site.option.via == Via::Cmake
-        && LISTS[..2].contains(&site.option.name)
-        && source.language != Language::CMake;
+    let ends =
+        |rest: &str| rest.is_empty() || rest.starts_with([' ', ',']) && !rest.contains(" + ");
+    let is_passed = site.option.via == Via::Cmake && [OLD, NEW].contains(&site.option.name);
     site.list.items.is_empty()
-        && is_end
         && is_passed
-        && (site.is_word || site.list.is_quoted)
-        && !next.contains(" + ")
+        && source.language != Language::CMake
+        && rest.is_some_and(ends)
 }
 
 /// Whether the line, or a condition just above it, asks for detection.

@@ -8,13 +8,24 @@ use super::list::{List, definition, looks_like_target};
 use super::site::Site;
 use crate::cmake::{Call, Kind};
 use crate::fix::Edit;
+use crate::language::Language;
 use crate::lint::flow::LISTS;
 use crate::lint::flow::assignment::{Assignment, Mode};
 use crate::lint::{Finding, Rule};
-use crate::source::{Language, Source, first_word, has_any, has_word};
+use crate::source::Source;
+use crate::word::{first_word, has_any, has_word};
 
 /// Checks one site. `calls` are those of its file, if that is CMake code.
 pub(super) fn check(source: &Source, site: &Site, calls: &[Call]) -> Option<Finding> {
+    if site.option.via == Via::Repeated && !site.is_word {
+        let message = format!("{} takes its value only after `=`", site.option.name);
+        let finding = Finding::new(Rule::WrongSeparator, source, site.name.clone(), message);
+        return Some(finding.fix([Edit::replace(
+            source,
+            site.name.end..site.list.span.start,
+            "=",
+        )]));
+    }
     written(source, site).or_else(|| match source.language {
         Language::CMake => in_cmake(source, site, calls),
         Language::Python => in_python(source, site),
@@ -61,7 +72,7 @@ fn refused<'a>(
 
 fn wrong(source: &Source, site: &Site, separator: &str) -> Finding {
     let message = format!(
-        "{} is not split at {separator:?}, so this is one name",
+        "{} is not split at {separator:?}, so this list is one item",
         site.option.name
     );
     let help = match site.option.separators.first() {

@@ -7,10 +7,12 @@ use hiparch_targets::dialect::{KnownOption, Via};
 use super::Vocabulary;
 use super::list::List;
 use crate::cmake::{Call, Kind};
+use crate::language::Language;
 use crate::lint::flow::LANGUAGE;
 use crate::lint::flow::assignment::{Assignment, Mode};
 use crate::lint::rename::mention::{Role, is_option, role_in_text};
-use crate::source::{Language, Source, is_word, last_word};
+use crate::source::Source;
+use crate::word::{has_any, is_word, last_word};
 
 /// A list that is given to a known option.
 pub(super) struct Site<'a> {
@@ -49,8 +51,12 @@ fn site<'a>(vocabulary: &'a Vocabulary, source: &Source, name: Range<usize>) -> 
         let option = vocabulary
             .other(text)
             .filter(|_| vocabulary.cmake(text).is_none() && !before.ends_with('D'))?;
-        let takes_next_word =
-            matches!(option.via, Via::Words | Via::Rpm) || before.trim_start() == "ENV ";
+        let is_cut_flag = option.via == Via::Repeated
+            && after.starts_with(" gfx")
+            && has_any(before, &["hipcc", "clang"]);
+        let takes_next_word = is_cut_flag
+            || matches!(option.via, Via::Words | Via::Rpm)
+            || before.trim_start() == "ENV ";
         match after.strip_prefix('=') {
             // In Python, a keyword argument is only named like the option.
             Some(_)

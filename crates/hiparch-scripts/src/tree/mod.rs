@@ -1,7 +1,9 @@
 //! Which files to read for the paths that a user names, and whose they are.
 
+mod ownership;
+
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -11,7 +13,9 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::source::{Language, Source, Standing, has_any};
+use crate::language::Language;
+use crate::source::{Source, Standing};
+use ownership::{Folder, top_of};
 
 /// The largest script that is read.
 const SIZE_LIMIT: u64 = 256 << 20;
@@ -25,17 +29,6 @@ const BOOKKEEPING: &[&str] = &[
     "CMakeFiles",
     "node_modules",
     "site-packages",
-];
-const VENDOR_FOLDERS: &[&str] = &[
-    "thirdparty",
-    "3rdparty",
-    "vendor",
-    "vendored",
-    "extern",
-    "external",
-    "externals",
-    "submodules",
-    "subprojects",
 ];
 
 /// Something to say about a whole file.
@@ -63,6 +56,7 @@ pub(crate) struct Tree {
     /// Each named path, with the top of the project that it lies in.
     selected: HashMap<PathBuf, PathBuf>,
     excluded: Gitignore,
+    stray_links: Vec<Remark>,
 }
 
 /// What a walk kept, in path order, and what it could not read.
@@ -78,11 +72,15 @@ impl Tree {
             let fault = |error| Remark::new(&path.to_string_lossy(), error);
             base.join(path).canonicalize().map_err(fault)
         };
-        let mut selected = HashMap::new();
-        for path in paths {
-            // A link to a file could lead out of the tree. Its target is read where it lies.
-            if !(base.join(path).is_symlink() && base.join(path).is_file()) {
-                let path = real(path)?;
+        let home = real(Path::new("."))?;
+        let (mut selected, mut stray_links) = (HashMap::new(), Vec::new());
+        for given in paths {
+            let path = real(given)?;
+            // A hook names every tracked file, links too, so naming one does not mean its target.
+            if path.is_file() && base.join(given).is_symlink() && !path.starts_with(&home) {
+                let message = "this link leads out of the tree and was not followed";
+                stray_links.push(Remark::new(&given.to_string_lossy(), message));
+            } else {
                 selected.insert(path.clone(), top_of(&path).to_owned());
             }
         }
@@ -96,7 +94,8 @@ impl Tree {
             .build()
             .map_err(|error| Remark::new("--exclude", error))?;
         Ok(Self {
-            base: real(Path::new("."))?,
+            base: home,
+            stray_links,
             selected,
             excluded,
         })
@@ -135,7 +134,7 @@ impl Tree {
         let walked = Mutex::new(Walked {
             kept: Vec::new(),
             problems: Vec::new(),
-            notes: Vec::new(),
+            notes: self.stray_links.clone(),
         });
         let lock = || walked.lock().expect("no thread panics with the lock");
         let visit = |path: &Path, bytes: &mut Vec<u8>| {
@@ -232,84 +231,6 @@ impl Tree {
                 source.standing = Standing::Vendored;
             }
         }
-    }
-}
-
-/// What a folder inherits from those above it.
-#[derive(Clone, Default)]
-struct Folder {
-    vendored: bool,
-    in_project: bool,
-    submodules: Vec<PathBuf>,
-}
-
-impl Folder {
-    fn at(path: &Path, top: &Path, known: &mut HashMap<PathBuf, Folder>) -> Folder {
-        if let Some(folder) = known.get(path) {
-            return folder.clone();
-        }
-        let mut folder = Folder::default();
-        let builds = path.join("CMakeLists.txt").exists();
-        if let Some(parent) = path.parent().filter(|_| path != top) {
-            folder = Folder::at(parent, top, known);
-            let name = path
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .to_lowercase();
-            folder.vendored |= VENDOR_FOLDERS.contains(&name.replace(['_', '-'], "").as_str())
-                || name == "_deps"
-                || folder.submodules.iter().any(|submodule| submodule == path)
-                || folder.in_project && builds && is_copied_project(path, parent, &name);
-            folder
-                .submodules
-                .retain(|submodule| submodule.starts_with(path));
-        }
-        if builds || path == top {
-            let listed = fs::read_to_string(path.join(".gitmodules")).unwrap_or_default();
-            let values = listed
-                .lines()
-                .filter_map(|line| line.trim().strip_prefix("path"));
-            let paths = values.map(|value| path.join(value.trim_start_matches([' ', '='])));
-            folder.submodules.extend(paths);
-        }
-        folder.in_project |= builds;
-        known.insert(path.to_owned(), folder.clone());
-        folder
-    }
-}
-
-/// Whether a CMake folder inside a project has a history, licence or sync script of its own.
-fn is_copied_project(path: &Path, parent: &Path, name: &str) -> bool {
-    let has = |file: &&str| path.join(file).exists();
-    // The members of a monorepo carry their own licences too.
-    let is_member = parent.ends_with("projects") || parent.ends_with("shared");
-    has(&".git")
-        || parent.join(format!("scripts/sync-{name}.sh")).exists()
-        || !is_member
-            && ["LICENSE", "LICENSE.txt", "LICENSE.md", "COPYING"]
-                .iter()
-                .any(has)
-}
-
-/// The folder to read in order to understand `path`: the outermost CMake project that owns it.
-fn top_of(path: &Path) -> &Path {
-    let builds = |folder: &&Path| folder.join("CMakeLists.txt").is_file();
-    let top = match path.ancestors().find(|folder| folder.join(".git").exists()) {
-        Some(repository) => path
-            .ancestors()
-            .take_while(|folder| folder.starts_with(repository))
-            .filter(builds)
-            .last(),
-        None => path.ancestors().find(|folder| {
-            let lists = fs::read(folder.join("CMakeLists.txt")).unwrap_or_default();
-            has_any(&String::from_utf8_lossy(&lists), &["project(", "project ("])
-        }),
-    };
-    match top {
-        // Naming a vendored folder asks for it to be treated as a project of its own.
-        Some(top) if !(path.is_dir() && Folder::at(path, top, &mut HashMap::new()).vendored) => top,
-        _ => path,
     }
 }
 

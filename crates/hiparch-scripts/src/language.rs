@@ -1,0 +1,69 @@
+//! The kinds of file that can speak of targets.
+
+/// The syntax of a file, as far as quoting and comments go.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Language {
+    CMake,
+    /// The input of `configure_file`.
+    Template,
+    Shell,
+    PowerShell,
+    Batch,
+    Make,
+    Docker,
+    Spec,
+    Yaml,
+    Json,
+    Python,
+    /// Any other language that holds commands in strings.
+    Script,
+    Document,
+    Patch,
+}
+
+impl Language {
+    /// The language that a file's name implies. `None` for program sources and data.
+    pub fn of(name: &str) -> Option<Self> {
+        let name = name.to_ascii_lowercase();
+        let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
+        Some(match (stem, extension) {
+            (_, "cmake") | ("cmakelists", "txt") => Self::CMake,
+            (_, "patch" | "diff") => Self::Patch,
+            (_, "md" | "markdown" | "mdx" | "rst" | "txt" | "adoc" | "dox" | "org") => {
+                Self::Document
+            }
+            ("readme" | "changelog" | "changes" | "news", "") => Self::Document,
+            (_, "sh" | "bash" | "zsh" | "ksh" | "csh" | "ebuild" | "eclass" | "def") => Self::Shell,
+            (_, "sbatch" | "slurm" | "pbs" | "env" | "envrc" | "ac" | "m4") => Self::Shell,
+            (_, "ps1" | "psm1") => Self::PowerShell,
+            (_, "bat" | "cmd") => Self::Batch,
+            (_, "spec") => Self::Spec,
+            (_, "yml" | "yaml") => Self::Yaml,
+            (_, "json") => Self::Json,
+            (_, "py" | "eb" | "bzl" | "bazel") => Self::Python,
+            (
+                _,
+                "groovy" | "jenkinsfile" | "toml" | "cfg" | "ini" | "nix" | "lua" | "pl" | "rb",
+            )
+            | (_, "bazelrc" | "hcl" | "xml" | "props" | "vcxproj")
+            | ("jenkinsfile", _)
+            | ("build", "rs")
+            | ("meson", "build") => Self::Script,
+            (_, "dockerfile" | "containerfile" | "docker") => Self::Docker,
+            (_, "mk" | "make" | "am") | ("makefile" | "gnumakefile" | "make" | "rules", _)
+                if !matches!(extension, "c" | "cpp" | "h" | "rs" | "go") =>
+            {
+                Self::Make
+            }
+            _ if name.starts_with("dockerfile") || name.starts_with("containerfile") => {
+                Self::Docker
+            }
+            (_, "in") => match Self::of(stem) {
+                Some(Self::CMake) | None => Self::Template,
+                Some(language) => language,
+            },
+            (_, "") => Self::Shell,
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,550 @@
+//! The situations that a rename meets.
+//!
+//! In the files here `OLD` is `AMDGPU_TARGETS` that must stay, `NEW` is `GPU_TARGETS`, and `MOVE`
+//! is the old name that must become the new. `<fallback>` marks where the fallback must go.
+
+mod sandbox;
+
+use std::collections::BTreeSet;
+
+use hiparch_scripts::lint::{Reason, Rule};
+use sandbox::Sandbox;
+
+const FALLBACK: &str = include_str!("../src/lint/rename/fallback.cmake");
+const BRIDGE: &str = include_str!("../src/lint/rename/bridge.cmake");
+const LISTS: &str = "CMakeLists.txt";
+/// A project that has the old name as its option.
+const OWN: (&str, &str) = (
+    LISTS,
+    "project(p)\n<fallback>set(MOVE gfx90a CACHE STRING \"\")\nfind_package(hip)\n",
+);
+
+fn spelled(text: &str, [moved, fallback, bridge]: [&str; 3]) -> String {
+    let text = text
+        .replace("OLD", "AMDGPU_TARGETS")
+        .replace("NEW", "GPU_TARGETS");
+    text.replace("MOVE", moved)
+        .replace("<fallback>", fallback)
+        .replace("<bridge>", bridge)
+}
+
+/// Migrates the files, and returns them with the findings from before.
+#[track_caller]
+fn migrates(files: &[(&str, &str)], reasons: &[Reason]) -> (Sandbox, Vec<(Rule, usize)>) {
+    let sandbox = Sandbox::new(&[]);
+    for (name, text) in files {
+        sandbox.write(name, spelled(text, ["AMDGPU_TARGETS", "", ""]).as_bytes());
+    }
+    let findings = sandbox
+        .lint()
+        .findings
+        .iter()
+        .map(|finding| (finding.rule, finding.line))
+        .collect();
+    let outcome = sandbox.fix(&[Rule::DeprecatedName, Rule::HalfRenamed]);
+    for (name, text) in files {
+        let expected = spelled(
+            text,
+            [
+                "GPU_TARGETS",
+                &format!("{FALLBACK}\n"),
+                &format!("{BRIDGE}\n"),
+            ],
+        );
+        assert_eq!(sandbox.read(name), expected, "{name}");
+    }
+    let left: BTreeSet<_> = outcome.left.iter().map(|left| left.reason).collect();
+    assert_eq!(left, reasons.iter().copied().collect());
+    (sandbox, findings)
+}
+
+/// Migrates a project that is one file.
+#[track_caller]
+fn code(text: &str, reasons: &[Reason]) -> Vec<(Rule, usize)> {
+    migrates(&[(LISTS, &format!("project(p)\n{text}"))], reasons).1
+}
+
+/// Migrates a file of a project that has the old name as its option.
+#[track_caller]
+fn beside(name: &str, text: &str, reasons: &[Reason]) {
+    migrates(&[OWN, (name, text)], reasons);
+}
+
+#[test]
+fn s01_reads_change_with_the_definition() {
+    let lists = "project(p)\n<fallback>set(MOVE gfx90a CACHE STRING \"\")\nadd_subdirectory(src)\n";
+    let src = "if(MOVE)\n  foreach(t IN LISTS MOVE)\n    f(${MOVE} $CACHE{MOVE})\n  endforeach()\nendif()\n";
+    migrates(
+        &[
+            (LISTS, lists),
+            ("src/CMakeLists.txt", src),
+            ("config.h.in", "#define T \"@MOVE@\"\n"),
+        ],
+        &[],
+    );
+}
+
+#[test]
+fn s02_the_fallback_goes_above_the_default_and_the_search() {
+    code(
+        "<fallback># Targets\nif(A)\n  set(MOVE a CACHE STRING \"If MOVE is unset\")\nendif()\n",
+        &[],
+    );
+    let lists = "project(p)\n<fallback>include(deps.cmake)\nf(${MOVE})\n";
+    migrates(
+        &[(LISTS, lists), ("deps.cmake", "find_package(hip)\n")],
+        &[],
+    );
+}
+
+#[test]
+fn s03_a_forced_write_is_renamed_and_faulted_unless_it_expands() {
+    let forced = "set(MOVE gfx90a CACHE STRING \"\" FORCE)\n";
+    assert!(code(&format!("<fallback>{forced}"), &[]).contains(&(Rule::OverriddenChoice, 2)));
+    let expanding = code(
+        &format!("<fallback>if(MOVE STREQUAL all)\n{forced}endif()\n"),
+        &[],
+    );
+    assert!(
+        expanding
+            .iter()
+            .all(|(rule, _)| *rule == Rule::DeprecatedName)
+    );
+}
+
+#[test]
+fn s04_an_output_argument_is_renamed() {
+    code(
+        "<fallback>rocm_check_target_ids(MOVE TARGETS ${MOVE})\nown_filter(MOVE)\n",
+        &[],
+    );
+}
+
+#[test]
+fn s05_a_shim_on_truth_stays() {
+    assert_eq!(
+        code(
+            "if(OLD AND NOT NEW)\n  set(NEW ${OLD})\nendif()\n",
+            &[Reason::Fallback]
+        ),
+        []
+    );
+    code(
+        "if(NEW)\n  set(list ${NEW})\nelse()\n  set(list ${OLD})\nendif()\n",
+        &[Reason::Fallback],
+    );
+}
+
+#[test]
+fn s06_a_shim_on_defined_stays_whole() {
+    let shim = "if(NOT DEFINED OLD)\n  set(NEW all)\nelse()\n  set(NEW ${OLD})\nendif()\n";
+    let findings = code(&format!("{shim}f(${{MOVE}})\n"), &[Reason::Fallback]);
+    assert_eq!(findings, [(Rule::HalfRenamed, 7)]);
+}
+
+#[test]
+fn s07_an_old_default_that_feeds_the_new_stays_and_later_reads_are_reported() {
+    let lists = "project(p)\nset(OLD gfx90a CACHE STRING \"\")\nset(NEW ${OLD})\nf(${OLD})\n";
+    let reasons = [Reason::Fallback, Reason::LaterRead, Reason::CalleeNeedsOld];
+    let (_, findings) = migrates(&[(LISTS, lists), ("a.sh", "cmake -DOLD=$1\n")], &reasons);
+    assert!(findings.contains(&(Rule::HalfRenamed, 4)));
+}
+
+#[test]
+fn s08_a_reverse_shim_stays() {
+    code(
+        "string(APPEND text \"set(OLD \\\"\\${NEW}\\\")\\n\")\n",
+        &[Reason::Text],
+    );
+    code(
+        "set(NEW a CACHE STRING \"\")\nset(OLD ${NEW})\n",
+        &[Reason::Fallback],
+    );
+}
+
+#[test]
+fn s09_both_names_on_purpose_stay() {
+    let both = [Reason::BothNames];
+    beside(
+        "a.sh",
+        "cmake -DOLD=$t \\\n  -DNEW=$t\ncmake -DMOVE=$t\n",
+        &both,
+    );
+    beside(
+        "a.py",
+        "args.append(f'-DNEW={t}')\nargs.append(f'-DOLD={t}')\n",
+        &both,
+    );
+    code(
+        "ExternalProject_Add(x CMAKE_ARGS -DOLD=${t} -DNEW=${t})\n",
+        &both,
+    );
+    code("set(NEW ${own})\nset(OLD ${own})\n", &both);
+    code("unset(NEW CACHE)\nunset(OLD CACHE)\n", &both);
+}
+
+#[test]
+fn s10_a_deprecation_message_stays() {
+    code(
+        "if(OLD)\n  message(WARNING \"Give NEW, not OLD\")\nendif()\n",
+        &[Reason::Fallback],
+    );
+    code(
+        "f(${NEW})\nmessage(DEPRECATION \"OLD is gone\")\n",
+        &[Reason::Fallback],
+    );
+}
+
+#[test]
+fn s11_a_status_message_changes_label_and_value() {
+    code("<fallback>message(STATUS \"MOVE: ${MOVE}\")\n", &[]);
+}
+
+#[test]
+fn s12_the_environment_stays() {
+    code(
+        "<fallback>if(DEFINED ENV{OLD})\n  set(MOVE $ENV{OLD})\nendif()\n",
+        &[Reason::Environment],
+    );
+    beside("a.py", "t = os.environ[\"OLD\"]\n", &[Reason::Environment]);
+}
+
+#[test]
+fn s13_names_with_a_prefix_stay() {
+    code(
+        "<fallback>set(MOVE ${DEFAULT_OLD} ${TMPOLD})\n",
+        &[Reason::LongerName],
+    );
+    beside(
+        "a.sh",
+        "cmake -DTHEROCK_OLD=$TF_ROCM_OLD\n",
+        &[Reason::LongerName],
+    );
+}
+
+#[test]
+fn s14_names_with_a_suffix_stay() {
+    code("<fallback>set(OLD_AOT ${MOVE})\n", &[Reason::LongerName]);
+    beside(
+        "a.sh",
+        "cmake -DOLD_SRAM_ECC=gfx906\n",
+        &[Reason::LongerName],
+    );
+}
+
+#[test]
+fn s15_the_option_is_renamed() {
+    for name in [
+        "install",
+        "debian/rules",
+        "p.spec",
+        "Makefile",
+        "a.bat",
+        "a.ps1",
+        "Dockerfile",
+    ] {
+        beside(name, "cmake -DMOVE=gfx90a ..\n", &[]);
+    }
+}
+
+#[test]
+fn s16_a_variable_that_starts_with_d_stays() {
+    beside(
+        "Dockerfile",
+        "RUN cmake -DMOVE=$DOLD .\n",
+        &[Reason::LongerName],
+    );
+}
+
+#[test]
+fn s17_a_space_or_a_type_is_no_obstacle() {
+    beside(
+        "a.sh",
+        "cmake -D MOVE=a\ncmake -DMOVE:STRING=a\ncmake -D \"MOVE=a\"\n",
+        &[],
+    );
+}
+
+#[test]
+fn s18_in_shell_only_the_option_changes() {
+    let text = "--amdgpu_targets) amdgpu_targets=$2;;\nopts+=(\"-DMOVE=${amdgpu_targets}\")\n";
+    beside("install.sh", text, &[]);
+    beside(
+        "a.sh",
+        "OLD=$1\ncmake -DMOVE=\"$OLD\"\n",
+        &[Reason::Environment],
+    );
+}
+
+#[test]
+fn s19_python_keeps_its_quoting() {
+    beside(
+        "a.py",
+        "f'-DMOVE=\\\"{t}\\\"'\n'-DMOVE=' + t\n['-D', 'MOVE=a']\n",
+        &[],
+    );
+    beside("conanfile.py", "cmake.definitions[\"MOVE\"] = t\n", &[]);
+    beside(
+        "pyproject.toml",
+        "[tool.scikit-build.cmake.define]\nMOVE = \"gfx90a\"\n",
+        &[],
+    );
+}
+
+#[test]
+fn s20_a_recipe_is_only_reported() {
+    beside(
+        "spack/package.py",
+        "self.define(\"OLD\", t)\n",
+        &[Reason::OtherProject],
+    );
+    let gated = "if new:\n    define(\"NEW\", t)\nelse:\n    define(\"OLD\", t)\n";
+    migrates(&[("package.py", gated)], &[Reason::BothNames]);
+    migrates(&[("a.sh", "cmake -DOLD=$t\n")], &[Reason::OtherProject]);
+}
+
+#[test]
+fn s21_groovy_keeps_its_escape() {
+    beside(
+        ".jenkins/a.groovy",
+        "String t = pr ? '-DMOVE=\\$gfx_arch' : ''\n",
+        &[],
+    );
+}
+
+#[test]
+fn s22_a_value_named_like_the_new_option_is_no_shim() {
+    beside(
+        ".gitlab-ci.yml",
+        "script:\n  - cmake\n    -D MOVE=${NEW}\n",
+        &[],
+    );
+}
+
+#[test]
+fn s23_yaml_keys_stay() {
+    beside(
+        ".github/a.yml",
+        "env:\n  OLD: ${{ inputs.OLD }}\n",
+        &[Reason::Environment],
+    );
+}
+
+#[test]
+fn s24_docker_arguments_stay() {
+    beside(
+        "Dockerfile",
+        "ARG OLD\nENV OLD=a\nRUN cmake -DMOVE=${OLD}\n",
+        &[Reason::Environment],
+    );
+}
+
+#[test]
+fn s25_a_build_of_other_code_is_only_reported() {
+    let other = [Reason::OtherProject];
+    let clone = "RUN git clone https://example.org/a/llama.git";
+    beside(
+        "Dockerfile",
+        &format!("{clone} && \\\n  cd llama && cmake -DOLD=a\n"),
+        &other,
+    );
+    beside(
+        "Dockerfile",
+        &format!("{clone} /src\nWORKDIR /src\nRUN cmake -DOLD=a\n"),
+        &other,
+    );
+    beside(
+        "Dockerfile",
+        &format!("{clone} .\nRUN cmake -DOLD=a .\n"),
+        &other,
+    );
+    beside(
+        "Dockerfile",
+        &format!("{clone}\nRUN cmake -S llama -DOLD=a\nRUN cmake -DMOVE=a .\n"),
+        &other,
+    );
+    beside(
+        "README.md",
+        "git clone https://example.org/a/p.git\ncd p\ncmake -DMOVE=a\n",
+        &[],
+    );
+    code(
+        "<fallback>ExternalProject_Add(x CMAKE_CACHE_ARGS -DOLD:STRING=${MOVE})\n",
+        &other,
+    );
+}
+
+#[test]
+fn s26_presets_change_with_the_project_or_not_at_all() {
+    let presets = r#"{"cacheVariables": {"A": {"value": "b"}, "MOVE": "gfx90a"}, "environment": {"OLD": "a"}}"#;
+    beside("CMakePresets.json", presets, &[Reason::Environment]);
+    let helper = "project(p)\nfunction(forward name)\n  f(-D${name}=${${name}})\nendfunction()\nforward(OLD)\n";
+    let preset = r#"{"cacheVariables": {"OLD": "gfx90a"}}"#;
+    let inner = "project(inner)\nfind_package(hip)\n";
+    let files = [
+        (LISTS, helper),
+        ("inner/CMakePresets.json", preset),
+        ("inner/CMakeLists.txt", inner),
+        ("a.sh", "cmake -DOLD=a\n"),
+    ];
+    migrates(&files, &[Reason::Forwarded]);
+}
+
+#[test]
+fn s27_documents_change_and_tables_stay_aligned() {
+    beside(
+        "README.md",
+        "|MOVE|a|\n\nSet `MOVE`, as in `cmake -DMOVE=a`.\n",
+        &[],
+    );
+    beside(
+        "README.md",
+        "OLD is deprecated.\n\nexport OLD=a\n",
+        &[Reason::Fallback, Reason::Environment],
+    );
+    let rule = "+------------------+---+\n";
+    let sandbox = Sandbox::new(&[(LISTS, "f(${AMDGPU_TARGETS})\n")]);
+    sandbox.write(
+        "a.rst",
+        format!("{rule}| AMDGPU_TARGETS x | a |\n{rule}\n``AMDGPU_TARGETS``  b\n").as_bytes(),
+    );
+    sandbox.fix(&[Rule::DeprecatedName, Rule::HalfRenamed]);
+    assert_eq!(
+        sandbox.read("a.rst"),
+        format!("{rule}| GPU_TARGETS x    | a |\n{rule}\n``GPU_TARGETS``     b\n")
+    );
+}
+
+#[test]
+fn s28_changelogs_stay() {
+    for name in [
+        "CHANGELOG.md",
+        "debian/changelog",
+        "docs/release-notes/1.rst",
+    ] {
+        beside(name, "* Added a target to `OLD`\n", &[Reason::Changelog]);
+    }
+    beside(
+        "p.spec",
+        "%cmake -DMOVE=a\n%changelog\n- Pass -DOLD=a\n",
+        &[Reason::Changelog],
+    );
+}
+
+#[test]
+fn s29_comments_follow_the_code() {
+    code(
+        "<fallback># Set MOVE\nset(MOVE a CACHE STRING \"\")\n#f(${MOVE})\n",
+        &[],
+    );
+    code(
+        "# Forward OLD\nif(OLD)\n  set(NEW ${OLD})\nendif()\n",
+        &[Reason::Fallback, Reason::Comment],
+    );
+    beside("a.py", "f('-DMOVE=a')\n# f('-DMOVE=b')\n", &[]);
+}
+
+#[test]
+fn s30_vendored_code_patches_and_build_folders_stay() {
+    let script = "cmake -DOLD=a\n";
+    beside("third_party/x/a.sh", script, &[Reason::Vendored]);
+    beside("debian/patches/1.patch", script, &[Reason::Patch]);
+    migrates(
+        &[
+            OWN,
+            ("out/CMakeCache.txt", "OLD:STRING=a\n"),
+            ("out/a.sh", script),
+        ],
+        &[],
+    );
+    for mark in [
+        (".gitmodules", "\tpath = lib\n"),
+        ("lib/LICENSE", ""),
+        ("scripts/sync-lib.sh", ""),
+    ] {
+        migrates(
+            &[OWN, mark, ("lib/CMakeLists.txt", "f(${OLD})\n")],
+            &[Reason::Vendored],
+        );
+    }
+}
+
+#[test]
+fn vendored_code_that_reads_the_old_name_still_gets_the_list() {
+    let lists = format!("{}<bridge>add_subdirectory(vendor/x)\n", OWN.1);
+    migrates(
+        &[(LISTS, &lists), ("vendor/x/CMakeLists.txt", "f(${OLD})\n")],
+        &[Reason::Vendored],
+    );
+}
+
+#[test]
+fn a_subproject_that_is_also_built_alone_gets_its_own_fallback() {
+    let lists = format!("{}add_subdirectory(sub)\n", OWN.1);
+    migrates(&[(LISTS, &lists), ("sub/CMakeLists.txt", OWN.1)], &[]);
+}
+
+#[test]
+fn code_that_may_run_at_any_time_puts_the_fallback_first() {
+    migrates(
+        &[
+            (LISTS, "project(p)\n<fallback>include(${x})\n"),
+            ("x.cmake", "f(${MOVE})\n"),
+        ],
+        &[],
+    );
+}
+
+#[test]
+fn a_project_is_left_whole_if_one_place_cannot_change() {
+    let lists = "project(p)\nset(OLD a CACHE STRING \"\")\n";
+    migrates(
+        &[
+            (LISTS, lists),
+            ("a.cmake", "f(${OLD}\n"),
+            ("a.sh", "cmake -DOLD=a\n"),
+        ],
+        &[Reason::Unparsed],
+    );
+    migrates(
+        &[(LISTS, lists), ("a.cmake", "f(${OLD}) # hiparch: ignore\n")],
+        &[Reason::Silenced],
+    );
+}
+
+#[test]
+fn a_variable_renamed_in_one_place_is_completed() {
+    let findings = code(
+        "<fallback>set(NEW a CACHE STRING \"\")\nif(NEW)\n  f(${MOVE})\nendif()\n",
+        &[],
+    );
+    assert_eq!(findings, [(Rule::HalfRenamed, 4)]);
+    let findings = code(
+        "set(NEW a CACHE STRING \"\")\nset(OLD b)\nf(${OLD})\n",
+        &[Reason::SetApart],
+    );
+    assert_eq!(findings, [(Rule::HalfRenamed, 3), (Rule::HalfRenamed, 4)]);
+}
+
+#[test]
+fn a_script_that_renamed_its_variable_and_not_the_option_is_caught() {
+    let lists = "project(p)\nset(NEW gfx90a CACHE STRING \"\")\nfind_package(hip)\n";
+    let script = "build_gpu_targets=$2\noptions=\"$options -DMOVE=${build_gpu_targets}\"\n";
+    let files = [
+        (LISTS, lists),
+        ("install.sh", script),
+        ("README.md", "cmake -DMOVE=gfx90a\n"),
+    ];
+    assert_eq!(
+        migrates(&files, &[]).1,
+        [(Rule::HalfRenamed, 1), (Rule::HalfRenamed, 2)]
+    );
+}
+
+#[test]
+fn a_caller_ahead_of_its_project_is_caught() {
+    let lists = "project(p)\n<fallback>set(CMAKE_HIP_ARCHITECTURES ${MOVE})\n";
+    let (sandbox, findings) = migrates(&[(LISTS, lists), ("a.sh", "cmake -DNEW=gfx90a\n")], &[]);
+    assert!(findings.contains(&(Rule::HalfRenamed, 1)));
+    assert!(sandbox.lint().findings.is_empty());
+}
