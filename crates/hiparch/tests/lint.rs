@@ -167,7 +167,7 @@ fn one_file_is_judged_within_its_project() {
 fn fix_repairs_and_reports_the_rest() {
     let scratch = with(&[
         ("CMakeLists.txt", LISTS),
-        ("a.sh", &format!("hipcc --amdgpu-target=gfx906\n{SLIP}")),
+        ("a.sh", &format!("hipcc --amdgpu-target=gfx906\n\n{SLIP}")),
     ]);
     scratch.run("lint --fix --ignore half-renamed").exits(1);
     assert_eq!(read(&scratch, "CMakeLists.txt"), LISTS);
