@@ -108,7 +108,7 @@ fn what_cannot_be_followed_is_an_error_with_its_line() {
         (
             format!("{add}(gfx1 A)\n{add}(gfx1 B)"),
             2,
-            "already defined at r.cmake:1",
+            "already defined in r.cmake:1",
         ),
         (
             format!("{add}(gfx1)"),

@@ -159,7 +159,7 @@ fn a_faulty_layer_is_refused_with_its_place() {
     for (text, message) in [
         (
             "\n[[target]]\nname = 'GFX942'",
-            "mine.toml:2: GFX942 is already defined at built-in",
+            "mine.toml:2: GFX942 is already defined in the built-in",
         ),
         (
             "[[target]]\nname = 'a'\nfamily = ['b']",

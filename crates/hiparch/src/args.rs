@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 use hiparch_targets::Request;
 
-/// Where the catalogs and the project's settings come from.
+// No doc comments on these structs: clap would show them as the description of each command.
+
+// Where the catalogs and the project's settings come from.
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Catalogs")]
 pub struct GlobalArgs {
@@ -20,7 +22,7 @@ pub struct GlobalArgs {
     pub no_config: bool,
 }
 
-/// The NAMEs and the flags that shape a selection.
+// The NAMEs and the flags that shape a selection.
 #[derive(Args, Clone, Debug, Default)]
 pub struct SelectionArgs {
     /// Families, targets, products, `all`, `native` or `none` [default: from hiparch.toml]

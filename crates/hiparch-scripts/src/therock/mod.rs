@@ -60,7 +60,7 @@ impl Reader {
                 ("function" | "macro", _) => rest = self.definition(call, rest).map_err(fault)?,
                 (name, _) if BLOCKS.contains(&name) => blocks.push(call),
                 (name, Some(block)) if name.strip_prefix("end") == Some(&block.name) => {
-                    drop(blocks.pop())
+                    blocks.pop();
                 }
                 (name, _) if HARMLESS.contains(&name) => {}
                 ("set" | "list" | "unset", block) => self.variables.assign(call, block.is_none()),

@@ -51,7 +51,7 @@ pub struct Entry {
     /// Projects that do not build it, each with a reason or link, which may be empty.
     #[serde(default)]
     pub exclude: IndexMap<String, String>,
-    /// Where it is defined, as `file:line`.
+    /// Where it is defined, as `file:line`. Empty for the built-in ones.
     #[serde(skip)]
     pub place: String,
 }

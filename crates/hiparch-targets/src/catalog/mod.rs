@@ -25,13 +25,11 @@ use registry::Registry;
 use crate::dialect::{self, Dialect};
 use crate::{Suggestions, TargetId};
 
+/// A file of `data/`, as the build script left it.
 macro_rules! builtin {
-    ($file:literal) => {
-        Layer::from_toml(
-            include_str!(concat!("../../data/", $file)),
-            concat!("built-in ", $file),
-        )
-        .expect("the built-in data is tested")
+    ($name:literal) => {
+        serde_json::from_str::<Layer>(include_str!(concat!(env!("OUT_DIR"), "/", $name, ".json")))
+            .expect("the built-in data is tested")
     };
 }
 
@@ -60,7 +58,7 @@ impl Catalog {
     /// The built-in data, extended by each layer in turn.
     pub fn new(layers: impl IntoIterator<Item = Layer>) -> Result<Self, CatalogError> {
         let mut catalog = Self::default();
-        let builtin = [builtin!("processors.toml"), builtin!("registry.toml")];
+        let builtin = [builtin!("processors"), builtin!("registry")];
         let mut replacer = String::new();
         for layer in builtin.into_iter().chain(layers) {
             if layer.replace {
@@ -245,7 +243,7 @@ impl Catalog {
 
     fn products(&self) -> &Products {
         self.products.get_or_init(|| {
-            let builtin = builtin!("products.toml").product.into_iter();
+            let builtin = builtin!("products").product.into_iter();
             Products::new(builtin.chain(self.added_products.iter().cloned()))
         })
     }

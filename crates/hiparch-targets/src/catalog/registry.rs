@@ -40,10 +40,12 @@ impl Registry {
         let name = entry.name.to_string();
         let fault = |message| CatalogError::new(&entry.place, message);
         if let Some(earlier) = self.entries.get(&name.to_lowercase()) {
-            return Err(fault(format!(
-                "{name} is already defined at {}",
-                earlier.place
-            )));
+            let place = if earlier.place.is_empty() {
+                "the built-in registry"
+            } else {
+                &earlier.place
+            };
+            return Err(fault(format!("{name} is already defined in {place}")));
         }
         for family in std::iter::once(&name).chain(&entry.families) {
             self.join(family, &entry.name).map_err(fault)?;

@@ -8,7 +8,10 @@ use clap::Subcommand;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, schema_for};
 
-use super::{Answer, args, doctor, extract, gpus, inspect, list, matrix, resolve, show, verify};
+use super::{
+    Answer, args, doctor, extract, gpus, inspect, lint, list, matrix, migrate, resolve, show,
+    verify,
+};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -39,6 +42,7 @@ enum Product {
 }
 
 pub fn run(args: Args, mut cli: clap::Command) -> Result<Answer> {
+    cli.build();
     match args.product {
         Product::Completions { shell } => {
             let mut script = Vec::new();
@@ -69,6 +73,8 @@ fn schemas() -> Vec<(&'static str, Schema)> {
         ("config", schema_for!(hiparch_host::Config)),
         ("catalog", schema_for!(hiparch_targets::Layer)),
         report::<args::Report>("args"),
+        report::<lint::Report>("lint"),
+        report::<migrate::Report>("migrate"),
         report::<doctor::Report>("doctor"),
         report::<extract::Report>("extract"),
         report::<gpus::Report>("gpus"),

@@ -50,7 +50,9 @@ pub enum Answer {
     Trouble = 2,
 }
 
+// Deferred, so that a run builds the flags of its own command only.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Browse the catalog
     List(list::Args),

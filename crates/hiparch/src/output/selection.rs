@@ -32,7 +32,3 @@ pub fn explain_failure(error: &SelectError) {
         explain(selection);
     }
 }
-
-pub fn account(selection: &Selection) -> Vec<String> {
-    selection.account()
-}
