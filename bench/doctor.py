@@ -53,4 +53,6 @@ def main(scratch: Path) -> None:
     del os.environ["HIPARCH_CACHE_DIR"]
 
     theirs = harness.measure(["/usr/lib/llvm-22/bin/offload-arch"])
-    harness.compare("gpus, none present", harness.measure([hiparch, "gpus"], runs=50), "offload-arch", theirs)
+    harness.compare(
+        "gpus, none present", harness.measure([hiparch, "gpus"], runs=50), "offload-arch", theirs
+    )

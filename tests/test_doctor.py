@@ -47,7 +47,9 @@ def headers(suite):
 
 def newer_rocm():
     """HIP 6.4's headers, with conda-forge's runtime and device libraries."""
-    runtime = provision.conda("rocm", "--no-deps", "hip-runtime-amd=6.3.3", "rocm-device-libs=6.4.3")
+    runtime = provision.conda(
+        "rocm", "--no-deps", "hip-runtime-amd=6.3.3", "rocm-device-libs=6.4.3"
+    )
     return {"HIP_PATH": headers("sid"), "ROCM_PATH": runtime}
 
 
@@ -192,7 +194,10 @@ def repair(hiparch, run, folder, rule, *names):
 def test_a_reconfigure_that_is_silently_ignored(hiparch, run, toy):
     configure(run, toy, "-DAMDGPU_TARGETS=gfx906")
     report = hiparch.json("doctor", "-B", toy)
-    assert (report["toolchain"]["cxx"]["path"], obstacles(report)) == ("/usr/bin/hipcc", {"gfx906": None})
+    assert (report["toolchain"]["cxx"]["path"], obstacles(report)) == (
+        "/usr/bin/hipcc",
+        {"gfx906": None},
+    )
     run("cmake", "-DAMDGPU_TARGETS=gfx1030;gfx90a", toy)
     assert repair(hiparch, run, toy, "build-disagrees") == (["gfx906"], ["gfx1030", "gfx90a"])
     assert repair(hiparch, run, toy, "build-disagrees", "MI100")[1] == ["gfx908"]
@@ -208,7 +213,11 @@ def test_a_reconfigure_that_is_silently_ignored(hiparch, run, toy):
         (["-DGPU_TARGETS=all"], "build-invalid-target", None),
         (["-DGPU_TARGETS=gfx942"], "compiler-too-old", None),
         (["-DGPU_TARGETS=gfx90a;gfx90a:xnack+"], "build-clash", None),
-        (["-DGPU_TARGETS=gfx906", "-DCMAKE_CXX_FLAGS=-g --offload-arch=gfx908"], "build-disagrees", ["gfx906"]),
+        (
+            ["-DGPU_TARGETS=gfx906", "-DCMAKE_CXX_FLAGS=-g --offload-arch=gfx908"],
+            "build-disagrees",
+            ["gfx906"],
+        ),
     ],
 )
 def test_silent_and_late_failures(hiparch, run, toy, options, rule, repaired):

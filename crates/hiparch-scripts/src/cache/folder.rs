@@ -93,6 +93,12 @@ impl BuildFolder {
         self.entries.contains_key(RESOLVED)
     }
 
+    pub(super) fn uses_hip(&self) -> bool {
+        self.uses_hipcc()
+            || self.entry("hip_DIR").is_some()
+            || self.device_compiles().next().is_some()
+    }
+
     /// By its name, since this crate runs nothing.
     pub(super) fn uses_hipcc(&self) -> bool {
         self.compiler("CXX")

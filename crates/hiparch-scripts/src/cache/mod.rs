@@ -5,12 +5,14 @@
 //! generated build files, and [`BuildFolder::audit`] says which are in force.
 
 mod audit;
+mod checks;
 mod flags;
 mod folder;
 mod generated;
 mod repair;
 mod setting;
 
-pub use audit::{Audit, Problem};
+pub use audit::Audit;
+pub use checks::Problem;
 pub use folder::{BuildFolder, FolderError};
 pub use setting::{Place, Setting};

@@ -138,9 +138,12 @@ fn follow(request: &mut Request, folder: &BuildFolder, audit: &Audit) {
         .device_libraries
         .take()
         .or(chosen("device_libraries"));
-    let package = choice["root"]
-        .as_str()
-        .or(entry(&["hip_DIR", "hip-lang_DIR", "HIP_ROOT_DIR"]));
+    let package = choice["root"].as_str().or(entry(&[
+        "hip_DIR",
+        "hip-lang_DIR",
+        "hip_cpu_rt_DIR",
+        "HIP_ROOT_DIR",
+    ]));
     let mut around = package
         .into_iter()
         .flat_map(|dir| Path::new(dir).ancestors().take(5));

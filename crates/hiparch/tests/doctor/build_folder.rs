@@ -161,6 +161,15 @@ fn gcc_is_at_fault_only_if_it_gets_device_code() {
 }
 
 #[test]
+fn a_folder_without_hip_is_only_a_warning() {
+    let machine = built("CMAKE_CXX_COMPILER:FILEPATH=@/bin/g++", "");
+    machine.doctor("-B b", &["build-no-targets"]).is(0, "amd");
+    machine
+        .doctor("-B b gfx906", &["build-no-targets"])
+        .is(1, "amd");
+}
+
+#[test]
 fn the_environment_is_part_of_the_build() {
     let with = |name, value| {
         folder(

@@ -1,0 +1,308 @@
+//! Compares what a build folder was asked for with what it will build.
+
+use std::collections::BTreeSet;
+
+use hiparch_targets::{Catalog, check_clashes, join};
+
+use super::generated::Step;
+use super::setting::{as_target, canonical};
+use super::{Audit, BuildFolder, Place, Setting, repair};
+
+/// Something wrong with a build folder.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    /// Whether the build is certain to fail, or to hold other targets than were asked for.
+    pub is_error: bool,
+    /// The stable name of the check.
+    pub rule: &'static str,
+    /// What was found.
+    pub message: String,
+    /// What to do about it.
+    pub fix: String,
+}
+
+impl Problem {
+    fn error(rule: &'static str, message: String, fix: impl Into<String>) -> Self {
+        Self {
+            is_error: true,
+            rule,
+            message,
+            fix: fix.into(),
+        }
+    }
+
+    fn warning(rule: &'static str, message: String, fix: impl Into<String>) -> Self {
+        Self {
+            is_error: false,
+            ..Self::error(rule, message, fix)
+        }
+    }
+}
+
+pub(super) struct Checks<'a> {
+    pub folder: &'a BuildFolder,
+    pub audit: &'a Audit,
+    pub wanted: BTreeSet<String>,
+    pub catalog: &'a Catalog,
+}
+
+impl Checks<'_> {
+    pub fn all(&self) -> Vec<Problem> {
+        let problems = [
+            self.no_build_files(),
+            self.disagreement(),
+            self.invalid_targets(),
+            self.build_machine_targets(),
+            self.clash(),
+            self.default_target(),
+            self.partial_targets(),
+            self.device_link(),
+            self.code_object_version(),
+            self.other_languages(),
+        ];
+        problems.into_iter().flatten().collect()
+    }
+
+    /// What the user most likely means: the NAMEs, a cache entry that is being ignored, or
+    /// whatever else names targets.
+    fn goal(&self) -> Option<&BTreeSet<String>> {
+        let lists = self
+            .audit
+            .settings
+            .iter()
+            .filter(|setting| !setting.is_flags);
+        let is_ignored = |setting: &&Setting| setting.place == Place::Cache && !setting.in_force;
+        let ranked = lists.clone().filter(is_ignored).chain(lists);
+        let mut candidates =
+            std::iter::once(&self.wanted).chain(ranked.filter_map(|s| s.targets.as_ref()));
+        let is_valid = |word: &String| as_target(word, self.catalog).is_some();
+        candidates.find(|targets| !targets.is_empty() && targets.iter().all(is_valid))
+    }
+
+    fn fix(&self) -> String {
+        let placeholder = BTreeSet::from(["TARGET".to_owned()]);
+        repair::advice(
+            self.folder,
+            &self.audit.settings,
+            self.goal().unwrap_or(&placeholder),
+        )
+    }
+
+    fn no_build_files(&self) -> Option<Problem> {
+        self.audit.flags.is_none().then(|| {
+            Problem::warning(
+                "build-files-missing",
+                format!(
+                    "{} has no Ninja or Make files, so only its cache was read",
+                    self.audit.path.display()
+                ),
+                "let the configure finish, with the Ninja or a Makefile generator",
+            )
+        })
+    }
+
+    fn disagreement(&self) -> Option<Problem> {
+        let Audit {
+            settings, in_force, ..
+        } = self.audit;
+        let list = |targets: &BTreeSet<String>| join(targets, ";");
+        let against = settings
+            .iter()
+            .filter(|setting| setting.is_against(in_force));
+        let mut claims: Vec<_> = against
+            .map(|setting| format!("{setting} is {}", setting.value))
+            .collect();
+        if !self.wanted.is_empty() && self.wanted != *in_force {
+            claims.insert(0, format!("you ask for {}", list(&self.wanted)));
+        }
+        let but = (!claims.is_empty()).then(|| format!(", but {}", claims.join(", and ")));
+        if in_force.is_empty() && but.is_none() && !self.folder.uses_hip() {
+            let message = format!("nothing in {} compiles HIP", self.audit.path.display());
+            return Some(Problem::warning(
+                "build-no-targets",
+                message,
+                "turn on the project's HIP option",
+            ));
+        }
+        if in_force.is_empty() {
+            let message = format!(
+                "no target reaches the compiler, so it picks one itself{}",
+                but.unwrap_or_default()
+            );
+            return Some(Problem::error("build-no-targets", message, self.fix()));
+        }
+        let followed: Vec<_> = settings.iter().filter(|setting| setting.in_force).collect();
+        let source = if followed.is_empty() {
+            "the project itself".to_owned()
+        } else {
+            join(followed, " and ")
+        };
+        let mut message = format!("{} is in force, from {source}{}", list(in_force), but?);
+        if let Some(goal) = self
+            .goal()
+            .filter(|goal| self.wanted.is_empty() && *goal != in_force)
+        {
+            message += &format!(
+                "; with no NAME given, the fix takes {} to be meant",
+                list(goal)
+            );
+        }
+        Some(Problem::error("build-disagrees", message, self.fix()))
+    }
+
+    fn invalid_targets(&self) -> Option<Problem> {
+        let is_invalid =
+            |word: &&String| *word != "native" && as_target(word, self.catalog).is_none();
+        let words: Vec<_> = self
+            .audit
+            .in_force
+            .iter()
+            .filter(is_invalid)
+            .map(|w| format!("{w:?}"))
+            .collect();
+        (!words.is_empty()).then(|| {
+            let message = format!(
+                "the compiler will be given {}, which it does not take as a target",
+                words.join(", ")
+            );
+            Problem::error("build-invalid-target", message, self.fix())
+        })
+    }
+
+    fn build_machine_targets(&self) -> Option<Problem> {
+        self.audit.in_force.contains("native").then(|| {
+            Problem::warning(
+                "build-native",
+                "`native` goes to the compiler, which fails on it before LLVM 16 and wherever there is no GPU".to_owned(),
+                "pass the output of `hiparch resolve native` in its place",
+            )
+        })
+    }
+
+    fn clash(&self) -> Option<Problem> {
+        // Two CMake targets may well differ; only one command line can clash.
+        let targets_of = |step: &Step| -> Vec<_> {
+            step.flags
+                .targets
+                .iter()
+                .filter_map(|word| as_target(word, self.catalog))
+                .collect()
+        };
+        let mut lists: Vec<_> = self.folder.device_compiles().map(targets_of).collect();
+        if lists.is_empty() {
+            lists.push(self.audit.targets.clone());
+        }
+        let clash = lists
+            .iter()
+            .find_map(|targets| check_clashes(targets).err())?;
+        Some(Problem::error(
+            "build-clash",
+            clash.to_string(),
+            "configure again without one of the two",
+        ))
+    }
+
+    fn default_target(&self) -> Option<Problem> {
+        let has_targets = self
+            .audit
+            .flags
+            .as_ref()
+            .is_some_and(|flags| !flags.is_empty());
+        let owners = owners(
+            self.folder
+                .device_compiles()
+                .filter(|step| step.flags.targets.is_empty()),
+        )?;
+        (has_targets && !self.folder.uses_hiparch()).then(|| {
+            Problem::error(
+                "build-no-targets",
+                format!(
+                    "{owners} compiles HIP with no target flag, so the compiler picks one itself"
+                ),
+                "link it to hip::device, or set its HIP_ARCHITECTURES property",
+            )
+        })
+    }
+
+    fn partial_targets(&self) -> Option<Problem> {
+        let all = self.audit.flags.as_ref()?;
+        let is_partial = |step: &&Step| {
+            !step.flags.targets.is_empty() && canonical(&step.flags.targets, self.catalog) != *all
+        };
+        let owners = owners(self.folder.device_compiles().filter(is_partial))?;
+        Some(Problem::warning(
+            "build-partial",
+            format!("{owners} is compiled for only some of {}", join(all, ";")),
+            "run `hiparch verify` on the result, to see whether each GPU is served",
+        ))
+    }
+
+    /// With relocatable device code, it is the link that generates code for the targets.
+    fn device_link(&self) -> Option<Problem> {
+        let all = self
+            .audit
+            .flags
+            .as_ref()
+            .filter(|all| !all.is_empty() && !self.folder.uses_hiparch())?;
+        let is_blind = |step: &&Step| {
+            step.language.is_none() && step.flags.is_relocatable && step.flags.targets.is_empty()
+        };
+        let owners = owners(self.folder.steps().filter(is_blind))?;
+        let flags = join(
+            all.iter().map(|target| format!("--offload-arch={target}")),
+            " ",
+        );
+        Some(Problem::error(
+            "build-link-targets",
+            format!(
+                "{owners} links relocatable device code with no target flag, so the compiler picks one itself"
+            ),
+            format!("add {flags} to its link options"),
+        ))
+    }
+
+    fn code_object_version(&self) -> Option<Problem> {
+        let is_generic = |word: &String| {
+            let id = as_target(word, self.catalog);
+            id.is_some_and(|id| {
+                self.catalog
+                    .processor(&id.processor)
+                    .is_some_and(|p| p.is_generic())
+            })
+        };
+        let is_too_old = |step: &&Step| {
+            step.flags
+                .code_object_version
+                .is_some_and(|version| version < 6)
+                && step.flags.targets.iter().any(is_generic)
+        };
+        let owners = owners(self.folder.device_compiles().filter(is_too_old))?;
+        Some(Problem::error(
+            "build-code-object",
+            format!("{owners} has a generic target and pins a code object version below 6"),
+            "use -mcode-object-version=6",
+        ))
+    }
+
+    fn other_languages(&self) -> Option<Problem> {
+        let is_hit = |step: &&Step| {
+            matches!(step.language.as_deref(), Some("C" | "Fortran")) && step.flags.is_hip
+        };
+        let owners = owners(self.folder.steps().filter(is_hit))?;
+        Some(Problem::error(
+            "build-other-language",
+            format!("{owners} gives HIP's flags to its C or Fortran compiler too"),
+            "move those sources to a CMake target without hip::device, or use CMake's HIP language",
+        ))
+    }
+}
+
+/// The CMake targets of `steps` as the subject of a sentence, if there are any.
+fn owners<'a>(steps: impl Iterator<Item = &'a Step>) -> Option<String> {
+    let names: BTreeSet<_> = steps.map(|step| &step.owner).collect();
+    let first = names.first()?;
+    Some(match names.len() - 1 {
+        0 => format!("the CMake target {first}"),
+        others => format!("the CMake target {first}, like {others} more,"),
+    })
+}
