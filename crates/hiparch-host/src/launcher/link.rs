@@ -35,6 +35,9 @@ impl Launcher {
             step = step.with([object]);
         }
         step = step.with(words);
+        if by_clang {
+            step = step.with(clang::archives_by_name(self, arguments));
+        }
         if relocatable {
             step = step.with(&self.device_link_flags);
         }

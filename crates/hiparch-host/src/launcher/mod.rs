@@ -40,6 +40,8 @@ pub struct Launcher {
     pub backend: Backend,
     /// Compiles device sources.
     pub device_compiler: String,
+    /// The LLVM release of `device_compiler`, if it is a clang.
+    pub llvm: Option<u32>,
     /// Links, and compiles what holds no device code, where the command names only a driver.
     pub host_compiler: String,
     /// What `device_compiler` needs to find and compile HIP.

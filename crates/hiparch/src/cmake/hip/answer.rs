@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use hiparch_host::Severity;
 use hiparch_host::launcher::{Backend, Launcher, STAMP_FLAG, TARGETS_FLAG};
 use hiparch_host::toolchain::{CompilerKind, Implementation, Platform, Toolchain};
-use hiparch_targets::{TargetId, join};
+use hiparch_targets::{TargetId, Version, join};
 
 use super::question::Targets;
 use super::state::State;
@@ -86,7 +86,7 @@ pub fn answer(question: &Question, state: &State, context: &Context) -> Result<S
     answer.set("state", state.folder.display());
     answer.list("launcher", state.launch_words()?);
     answer.installation(toolchain);
-    answer.device_code(toolchain, &launcher);
+    answer.device_code(toolchain, &launcher, state);
     for input in context.inputs() {
         let path = quote(std::path::absolute(input)?.display());
         let arguments = format_args!("DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS {path}");
@@ -130,6 +130,7 @@ fn launcher(toolchain: &Toolchain, targets: &[TargetId], standard: Option<&str>)
     Launcher {
         backend,
         device_compiler: toolchain.device_compiler.path.display().to_string(),
+        llvm: clang_version(toolchain).map(|version| version.part(0)),
         host_compiler: host.map_or("c++".into(), |host| host.path.display().to_string()),
         compile_flags: toolchain.compile_flags.clone(),
         link_flags: toolchain.link_flags.clone(),
@@ -202,12 +203,12 @@ impl Answer {
 
     /// What `hip::device`, `hip_add_*` and the HIP language are made of. These flags stand in the
     /// build files, so they are the ones with which clangd can read the source.
-    fn device_code(&mut self, toolchain: &Toolchain, launcher: &Launcher) {
+    fn device_code(&mut self, toolchain: &Toolchain, launcher: &Launcher, state: &State) {
         let mut hasher = DefaultHasher::new();
         launcher.hash(&mut hasher);
         let stamp = format!("{STAMP_FLAG}{}", hasher.finish() as u32);
         let (language, mut flags) = match launcher.backend {
-            Backend::Nvcc => ("cuda", cuda_flags_for_clang(toolchain)),
+            Backend::Nvcc => ("cuda", cuda_flags_for_clang(toolchain, state)),
             Backend::Clang => ("hip", launcher.compile_flags.clone()),
             Backend::Host => ("c++", launcher.compile_flags.clone()),
         };
@@ -242,10 +243,7 @@ impl Answer {
                 .and_then(|path| path.ancestors().nth(2))
                 .map(Path::display),
         );
-        let version = compiler
-            .version
-            .as_ref()
-            .filter(|_| is_clang && compiler.kind == CompilerKind::Clang);
+        let version = clang_version(toolchain);
         self.set(
             "clang_version",
             version.map_or(ASSUMED_CLANG.into(), ToString::to_string),
@@ -264,7 +262,14 @@ impl Answer {
     }
 }
 
-fn cuda_flags_for_clang(toolchain: &Toolchain) -> Vec<String> {
+/// The version of the device compiler, if that is a clang.
+fn clang_version(toolchain: &Toolchain) -> Option<&Version> {
+    let compiler = &toolchain.device_compiler;
+    let is_clang = matches!(toolchain.platform, Platform::Amd | Platform::Spirv);
+    compiler.version.as_ref().filter(|_| is_clang)
+}
+
+fn cuda_flags_for_clang(toolchain: &Toolchain, state: &State) -> Vec<String> {
     let holds_cuda = |folder: &&std::path::PathBuf| folder.join("cuda_runtime.h").is_file();
     let toolkit = toolchain
         .include_dirs
@@ -275,6 +280,8 @@ fn cuda_flags_for_clang(toolchain: &Toolchain) -> Vec<String> {
     let includes = toolchain
         .include_dirs
         .iter()
+        .cloned()
+        .chain([state.stand_in_headers()])
         .map(|folder| format!("-idirafter{}", folder.display()));
     let definitions = toolchain
         .definitions

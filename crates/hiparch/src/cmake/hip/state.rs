@@ -32,6 +32,11 @@ impl<'a> State<'a> {
         self.folder.join("objects")
     }
 
+    /// Headers that clang's CUDA support includes, and that a small CUDA toolkit lacks.
+    pub fn stand_in_headers(&self) -> PathBuf {
+        self.folder.join("include")
+    }
+
     pub fn launcher(&self) -> Result<Launcher> {
         let path = self.folder.join(SETTINGS);
         let read = || anyhow::Ok(serde_json::from_slice(&fs::read(&path)?)?);
@@ -55,6 +60,7 @@ impl<'a> State<'a> {
             binary: std::env::current_exe()?,
         };
         prefix.write(SETTINGS, serde_json::to_vec_pretty(launcher)?)?;
+        prefix.write(self.stand_in_headers().join("curand_mtgp32_kernel.h"), "")?;
         let language_package = include_str!("package/hip-lang-config.cmake");
         prefix.write("lib/cmake/hip-lang/hip-lang-config.cmake", language_package)?;
 

@@ -21,8 +21,8 @@ macro(_hiparch_hip_prepare_language)
     set(CMAKE_HIP_EXTENSIONS_COMPUTED_DEFAULT ON)
     set(CMAKE_HIP_COMPILER_ROCM_ROOT "${_hiparch_hip_state}")
     set(CMAKE_HIP_COMPILER_ROCM_LIB "${_hiparch_hip_state}/lib")
-    _hiparch_hip_set_architectures()
   endif()
+  _hiparch_hip_set_architectures()
 endmacro()
 
 macro(_hiparch_hip_set_architectures)
@@ -40,6 +40,7 @@ macro(_hiparch_hip_set_architectures)
     set(_hiparch_hip_architectures OFF)
   endif()
   set(CMAKE_HIP_ARCHITECTURES "${_hiparch_hip_architectures}")
+  set_property(GLOBAL PROPERTY _hiparch_hip_architectures "${_hiparch_hip_architectures}")
 endmacro()
 
 # Comes at the end of enable_language(HIP). The project may have chosen targets in the meantime.

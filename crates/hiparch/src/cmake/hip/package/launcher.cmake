@@ -52,23 +52,35 @@ endfunction()
 
 function(_hiparch_hip_finish)
   get_property(stamp GLOBAL PROPERTY _hiparch_hip_stamp)
+  get_property(architectures GLOBAL PROPERTY _hiparch_hip_architectures)
   get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
   _hiparch_hip_compiled_targets(targets "${CMAKE_SOURCE_DIR}")
   set(uses_modules FALSE)
 
   foreach(target IN LISTS targets)
-    foreach(property IN ITEMS CXX_COMPILER_LAUNCHER CXX_LINKER_LAUNCHER HIP_COMPILER_LAUNCHER)
+    get_property(directory TARGET ${target} PROPERTY BINARY_DIR)
+    get_directory_property(hip_compiler DIRECTORY "${directory}" DEFINITION CMAKE_HIP_COMPILER)
+    set(properties CXX_COMPILER_LAUNCHER CXX_LINKER_LAUNCHER)
+    if(hip_compiler MATCHES "hiparch-clang")
+      list(APPEND properties HIP_COMPILER_LAUNCHER)
+    endif()
+    foreach(property IN LISTS properties)
       get_property(launcher TARGET ${target} PROPERTY ${property})
       _hiparch_hip_wrap(launcher)
       set_property(TARGET ${target} PROPERTY ${property} "${launcher}")
     endforeach()
 
     # hipcc makes device code of every source, though no flag in the build files says for what.
-    get_property(directory TARGET ${target} PROPERTY BINARY_DIR)
     get_directory_property(compiler DIRECTORY "${directory}" DEFINITION CMAKE_CXX_COMPILER)
     if(compiler MATCHES "(^|/)hipcc[^/]*$")
       set_property(TARGET ${target} APPEND PROPERTY
         COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:${stamp}>")
+    endif()
+
+    # A target that was made before the package was found has none.
+    get_property(stated TARGET ${target} PROPERTY HIP_ARCHITECTURES SET)
+    if(NOT stated)
+      set_property(TARGET ${target} PROPERTY HIP_ARCHITECTURES "${architectures}")
     endif()
 
     # AMD's FindHIP makes up a link language of this name.
