@@ -178,6 +178,8 @@ cp -r %{_topdir}/tree/. %{buildroot}
 %files
 /a-folder-with-a-long-name
 """
+# Makes the library sparse, with more blocks than one GNU header can list.
+HOLES = f"for i in $(seq 30); do truncate -s +64K tree/{LONG}; echo x >> tree/{LONG}; done"
 RPM = "rpmbuild -bb p.spec -D \"_topdir $PWD\" -D '_binary_payload {}' && mv RPMS/*/*.rpm package"
 
 
@@ -188,6 +190,10 @@ RPM = "rpmbuild -bb p.spec -D \"_topdir $PWD\" -D '_binary_payload {}' && mv RPM
         "tar -C tree -czf package --format=pax .",
         "tar -C tree -cJf package --format=ustar .",
         "tar -C tree -cjf package .",
+        f"{HOLES} && tar -C tree -cSf package --format=gnu .",
+        f"{HOLES} && tar -C tree -cSf package --format=pax --sparse-version=0.0 .",
+        f"{HOLES} && tar -C tree -cSf package --format=pax --sparse-version=0.1 .",
+        f"{HOLES} && tar -C tree -cSzf package --format=pax --sparse-version=1.0 .",
         "tar -C tree -c . | pzstd -q > package",
         "tar -C tree -c . | zstd -q --long=31 > package",
         "tar -C tree -c . | xz -T2 --block-size=8192 > package",

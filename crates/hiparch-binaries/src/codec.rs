@@ -76,6 +76,13 @@ impl Codec {
     }
 }
 
+/// One LZ4 block of up to `size` plain bytes.
+pub(crate) fn lz4_block(block: &[u8], size: usize) -> io::Result<Vec<u8>> {
+    // A byte of LZ4 makes at most 255, whatever `size` claims.
+    let size = size.min(block.len().saturating_mul(255));
+    lz4_flex::block::decompress(block, size).map_err(io::Error::other)
+}
+
 /// A reader of decompressed bytes.
 pub(crate) struct Decoder<R> {
     codec: Codec,

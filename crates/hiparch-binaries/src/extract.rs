@@ -155,6 +155,7 @@ impl Writer<'_> {
             "" => &own_name,
             below => below,
         };
+        let below = format!("{below}/{}", unit(code).0);
         fs::create_dir_all(&path)?;
         for part in below
             .split(|c| c == '!' || std::path::is_separator(c))
@@ -193,12 +194,17 @@ impl Writer<'_> {
     }
 }
 
-/// Such as `007-gfx90a-xnack+.co`. A kpack archive names its bundles, and others are numbered.
+/// The binary that a kpack archive names for a bundle, if any, and the bundle's index.
+fn unit<'a>(code: &Code<'a>) -> (&'a str, String) {
+    match code.name.map(|name| name.rsplit_once('#').unwrap_or((name, "0"))) {
+        Some((binary, index)) => (binary, index.to_owned()),
+        None => ("", code.bundle.to_string()),
+    }
+}
+
+/// Such as `007-gfx90a-xnack+.co`.
 fn file_name(code: &Code) -> String {
-    let bundle = code.name.map_or_else(
-        || format!("{:03}", code.bundle),
-        |name| name.replace('#', "-"),
-    );
+    let (_, bundle) = unit(code);
     let target = code.entry.target.to_string().replace(':', "-");
     let repeat = match code
         .earlier
@@ -219,7 +225,7 @@ fn file_name(code: &Code) -> String {
     };
     format!(
         "{}.{extension}",
-        safe_name(&format!("{bundle}-{target}{repeat}"))
+        safe_name(&format!("{bundle:0>3}-{target}{repeat}"))
     )
 }
 

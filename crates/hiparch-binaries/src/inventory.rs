@@ -201,7 +201,7 @@ pub struct Entry {
     pub target: TargetId,
     /// Where the code starts, counted from the start of the uncompressed bundle.
     pub offset: u64,
-    /// The size of the code once the bundle is uncompressed.
+    /// The size of the code once the bundle is uncompressed. In a fatbin it is the stored size.
     pub size: u64,
     /// Where this entry's record ends in an offload bundle's table, and 0 in other formats.
     pub record_end: u64,

@@ -52,7 +52,7 @@ impl Members for Reader {
                 name => String::from_utf8_lossy(name).into_owned(),
             };
             let name = name.trim_end_matches('/').to_owned();
-            return Ok(Some(Member { name, size }));
+            return Ok(Some(Member::new(name, size)));
         }
     }
 }

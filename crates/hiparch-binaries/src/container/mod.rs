@@ -3,6 +3,7 @@
 mod ar;
 mod cpio;
 mod rpm;
+mod sparse;
 mod tar;
 pub(crate) mod zip;
 
@@ -13,7 +14,7 @@ use crate::format::{Flaw, Parse};
 use crate::input::Input;
 use crate::limits;
 
-pub(crate) use rpm::pass_headers as pass_rpm_headers;
+pub(crate) use rpm::payload_reader as rpm_payload_reader;
 
 /// The kinds of archive. A `.deb` is an ar archive, and wheels and `.conda` files are zips.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +30,7 @@ pub(crate) enum Kind {
     Foreign,
 }
 
-const MAGICS: [(&[u8], Kind); 11] = [
+const MAGICS: [(&[u8], Kind); 9] = [
     (b"PK\x03\x04", Kind::Zip),
     (b"!<arch>\n", Kind::Ar),
     (b"!<thin>\n", Kind::Thin),
@@ -40,8 +41,6 @@ const MAGICS: [(&[u8], Kind); 11] = [
     (b"hsqs", Kind::Foreign),
     // A Singularity image is a squashfs behind this launcher.
     (b"#!/usr/bin/env run-singularity\n", Kind::Foreign),
-    (b"PK\x07\x08PK\x03\x04", Kind::Zip),
-    (b"PK00PK\x03\x04", Kind::Zip),
 ];
 
 impl Kind {
@@ -62,7 +61,7 @@ impl Kind {
         match self {
             Self::Tar => Some(Box::new(tar::Reader)),
             Self::Ar => Some(Box::new(ar::Reader::default())),
-            Self::Cpio => Some(Box::new(cpio::Reader)),
+            Self::Cpio => Some(Box::new(cpio::Reader::default())),
             Self::Zip | Self::Rpm | Self::Thin | Self::Foreign => None,
         }
     }
@@ -71,8 +70,15 @@ impl Kind {
 /// A file or link in an archive.
 pub(crate) struct Member {
     pub name: String,
-    /// The size of the content, which is 0 for a link.
+    /// The size of the stored content, which is 0 for a link.
     pub size: u64,
+    pub sparse: Option<sparse::Sparse>,
+}
+
+impl Member {
+    fn new(name: String, size: u64) -> Self {
+        Self { name, size, sparse: None }
+    }
 }
 
 /// An archive that is read front to back.

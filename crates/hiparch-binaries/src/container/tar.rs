@@ -3,6 +3,7 @@
 
 use tar::{EntryType, Header, PaxExtensions};
 
+use super::sparse::Sparse;
 use super::{Member, Members, align, load, load_name, number};
 use crate::format::{Flaw, Parse};
 use crate::input::Input;
@@ -28,54 +29,66 @@ pub(super) fn is_checksummed(head: &[u8]) -> bool {
 
 pub(super) struct Reader;
 
+/// What the records before a header say about its member.
+#[derive(Default)]
+struct Extras {
+    name: Option<String>,
+    size: Option<u64>,
+    sparse: Option<Sparse>,
+}
+
 impl Members for Reader {
     fn next(&mut self, input: &mut Input) -> Parse<Option<Member>> {
-        let (mut long_name, mut long_size, mut is_sparse) = (None, None, false);
-        loop {
-            let Some(header) = next_header(input)? else {
-                return Ok(None);
-            };
+        let mut extras = Extras::default();
+        while let Some(header) = next_header(input)? {
             let size = header.entry_size()?;
             match header.entry_type() {
-                EntryType::GNULongName => long_name = Some(load_name(input, size)?),
-                EntryType::XHeader => {
-                    let bytes = load(input, size, limits::TABLE as u64, "a pax header")?;
-                    for extension in PaxExtensions::new(&bytes).flatten() {
-                        let value = extension.value_bytes();
-                        match extension.key_bytes() {
-                            b"path" | b"GNU.sparse.name" => {
-                                let name = &value[..value.len().min(limits::NAME as usize)];
-                                long_name = Some(String::from_utf8_lossy(name).into_owned());
-                            }
-                            b"size" => long_size = number(value, 10),
-                            key => is_sparse |= key.starts_with(b"GNU.sparse."),
-                        }
-                    }
-                }
+                EntryType::GNULongName => extras.name = Some(load_name(input, size)?),
+                EntryType::XHeader => extras.add_pax(&load(input, size, limits::TABLE as u64, "a pax header")?)?,
                 EntryType::GNULongLink | EntryType::XGlobalHeader => drop(input.advance(size)),
-                kind => {
-                    let short_name = || String::from_utf8_lossy(&header.path_bytes()).into_owned();
-                    let name = long_name.take().unwrap_or_else(short_name);
-                    let size = long_size.take().unwrap_or(size);
-                    if is_sparse || kind.is_gnu_sparse() {
-                        return Err(Flaw::Damaged(format!(
-                            "`{name}` is stored as a sparse file, which is not read; unpack the archive first"
-                        )));
-                    }
-                    match kind {
-                        EntryType::Link | EntryType::Symlink => {
-                            return Ok(Some(Member { name, size: 0 }));
-                        }
-                        EntryType::Directory
-                        | EntryType::Char
-                        | EntryType::Block
-                        | EntryType::Fifo => {}
-                        // POSIX says to read a member of an unknown type as a regular file.
-                        _ => return Ok(Some(Member { name, size })),
-                    }
+                EntryType::Directory | EntryType::Char | EntryType::Block | EntryType::Fifo => {
+                    extras = Extras::default();
                 }
+                // POSIX says to read a member of an unknown type as a regular file.
+                _ => return extras.member(&header, input).map(Some),
             }
         }
+        Ok(None)
+    }
+}
+
+impl Extras {
+    fn add_pax(&mut self, records: &[u8]) -> Parse<()> {
+        for record in PaxExtensions::new(records).flatten() {
+            let (key, value) = (record.key_bytes(), record.value_bytes());
+            let name = || String::from_utf8_lossy(&value[..value.len().min(limits::NAME as usize)]).into_owned();
+            match key.strip_prefix(b"GNU.sparse.") {
+                Some(b"name") => self.name = Some(name()),
+                Some(key) => self.sparse.get_or_insert_default().add_pax(key, value)?,
+                // A sparse file's `path` is a decoy for older programs.
+                None if key == b"path" => drop(self.name.get_or_insert_with(name)),
+                None if key == b"size" => self.size = number(value, 10),
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn member(self, header: &Header, input: &mut Input) -> Parse<Member> {
+        let name = self.name.unwrap_or_else(|| String::from_utf8_lossy(&header.path_bytes()).into_owned());
+        let mut member = Member::new(name, self.size.unwrap_or(header.entry_size()?));
+        match (header.entry_type(), self.sparse) {
+            (EntryType::Link | EntryType::Symlink, _) => member.size = 0,
+            (EntryType::GNUSparse, _) => member.sparse = Some(Sparse::of_gnu(header, input)?),
+            (_, Some(mut sparse)) => {
+                let start = input.position();
+                sparse.complete(input)?;
+                member.size = member.size.saturating_sub(input.position() - start);
+                member.sparse = Some(sparse);
+            }
+            (_, None) => {}
+        }
+        Ok(member)
     }
 }
 

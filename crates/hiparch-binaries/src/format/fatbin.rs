@@ -2,13 +2,20 @@
 //!
 //! The layout is undocumented. It is tested against what nvcc writes.
 
+use std::io::{self, Read};
+
 use hiparch_targets::TargetId;
 
 use super::{Fields, Flaw, Parse};
+use crate::codec::{self, Codec};
 use crate::inventory::Payload;
+use crate::limits;
 
 pub(crate) const MAGIC: &[u8] = b"\x50\xed\x55\xba";
 pub(crate) const HEADER_SIZE: u64 = 16;
+
+const LZ4: u64 = 0x2000;
+const ZSTD: u64 = 0x8000;
 
 /// The size of the entries that follow the header.
 pub(crate) fn body_size(bytes: &[u8]) -> Parse<u64> {
@@ -32,10 +39,14 @@ pub(crate) fn body_size(bytes: &[u8]) -> Parse<u64> {
 /// The header of one entry.
 pub(crate) struct Member {
     pub header_size: u64,
-    /// The stored size. NVIDIA's own compression is not undone.
+    /// The stored size.
     pub size: u64,
     pub target: TargetId,
     pub payload: Payload,
+    flags: u64,
+    /// Of compressed code: its size without padding, and uncompressed.
+    packed_size: u32,
+    pub plain_size: u64,
 }
 
 impl Member {
@@ -48,10 +59,11 @@ impl Member {
         let (prefix, payload) = match fields.u16(0)? {
             1 => ("compute", Payload::Ptx),
             2 => ("sm", Payload::Cubin),
-            8 => ("lto", Payload::Bitcode),
+            8 => ("compute", Payload::Bitcode),
             _ => ("sm", Payload::Other),
         };
-        let suffix = match fields.u64(40)? >> 20 & 3 {
+        let flags = fields.u64(40)?;
+        let suffix = match flags >> 20 & 3 {
             1 => "a",
             2 => "f",
             _ => "",
@@ -61,6 +73,29 @@ impl Member {
             size: fields.u64(8)?,
             target: TargetId::bare(&format!("{prefix}_{arch}{suffix}")),
             payload,
+            flags,
+            packed_size: fields.u32(16)?,
+            plain_size: if flags & (LZ4 | ZSTD) == 0 { 0 } else { fields.u64(56)? },
         })
+    }
+
+    /// Turns the stored `bytes` into the code that NVIDIA's tools read.
+    pub fn unpack(&self, bytes: &mut Vec<u8>) -> io::Result<()> {
+        let packed = &bytes[..bytes.len().min(self.packed_size as usize)];
+        let size = self.plain_size.min(limits::CODE_OBJECT);
+        if self.flags & LZ4 != 0 {
+            *bytes = codec::lz4_block(packed, size as usize)?;
+        } else if self.flags & ZSTD != 0 {
+            let mut plain = Vec::new();
+            Codec::Zstd.decoder(packed)?.expecting(size).take(size).read_to_end(&mut plain)?;
+            *bytes = plain;
+        }
+        if self.flags & (LZ4 | ZSTD) != 0 && bytes.len() as u64 != self.plain_size {
+            return Err(io::Error::other("it does not have the size that it claims"));
+        }
+        if self.payload == Payload::Ptx {
+            bytes.truncate(memchr::memchr(0, bytes).unwrap_or(bytes.len()));
+        }
+        Ok(())
     }
 }

@@ -142,11 +142,9 @@ pub(super) fn fatbin(input: &mut Input, payloads: &mut Payloads) -> Parse<Bundle
                 "the fatbin has more than {index} entries"
             )));
         }
-        let entry = new_entry(member.target, start, member.size);
-        bundle.entries.push(Entry {
-            payload: member.payload,
-            ..entry
-        });
+        let entry = new_entry(member.target.clone(), start, member.size);
+        bundle.entries.push(Entry { payload: member.payload.clone(), ..entry });
+        payloads.fatbin = Some(member);
         payloads.read(input, offset + start, &mut bundle, index)?;
     }
     Ok(bundle)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Code;
 use super::place::Place;
-use crate::format::{self, Flaw, Parse, bitcode, code_object, spirv};
+use crate::format::{self, Flaw, Parse, bitcode, code_object, fatbin, spirv};
 use crate::input::Input;
 use crate::inventory::{Bundle, Entry, Format, Payload};
 use crate::limits;
@@ -17,6 +17,8 @@ pub(super) struct Payloads<'a> {
     bytes: Vec<u8>,
     /// The last list of kernels. A bundle's targets mostly have the same, and share it.
     kernels: Arc<[String]>,
+    /// In a fatbin, the header of the entry that is read next. Each is compressed on its own.
+    pub fatbin: Option<fatbin::Member>,
 }
 
 impl<'a> Payloads<'a> {
@@ -26,6 +28,7 @@ impl<'a> Payloads<'a> {
             index,
             bytes: Vec::new(),
             kernels: Arc::default(),
+            fatbin: None,
         }
     }
 
@@ -95,7 +98,8 @@ impl<'a> Payloads<'a> {
                 .filter(|visitor| visitor.wants(bundle, &bundle.entries[*index]))
         };
         let visitors: Vec<_> = indexes.iter().map(wanted_by).collect();
-        let is_loaded = scanner.kernels || visitors.iter().any(Option::is_some);
+        let is_visited = visitors.iter().any(Option::is_some);
+        let is_loaded = is_visited || scanner.kernels;
         let (size, end) = (first.size, start.saturating_add(first.size));
         let past_the_end = || flaw(first, "runs past the end of the file");
         if input.ends_before(end) {
@@ -115,6 +119,10 @@ impl<'a> Payloads<'a> {
         if !(input.advance_to(start) && input.load(count, &mut self.bytes) && input.advance_to(end))
         {
             return Err(past_the_end());
+        }
+        if let Some(member) = self.fatbin.take().filter(|_| is_visited) {
+            self.place.budget.spend(member.plain_size);
+            (member.unpack(&mut self.bytes)).map_err(|cause| flaw(first, &format!("cannot be decoded: {cause}")))?;
         }
         // Inside compression, an entry has no offset in the file.
         let is_inside = matches!(bundle.format, Format::Compressed { .. } | Format::Kpack);

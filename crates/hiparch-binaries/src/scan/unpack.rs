@@ -34,7 +34,12 @@ pub(super) fn stream(origin: &Origin, reader: impl Read) {
             place.scanner.count(0, bytes);
         }),
     };
-    read(&place, Input::stream(metered, None));
+    let mut input = Input::stream(metered, None);
+    // The command before it in a pipeline has most likely failed.
+    if input.peek(1).is_empty() {
+        place.problem(0, "nothing was written to this pipe");
+    }
+    read(&place, input);
 }
 
 fn read(place: &Place, mut input: Input) {
@@ -84,12 +89,13 @@ fn read_members(place: &Place, input: &mut Input, mut members: Box<dyn Members>)
             && let Some(member) = members.next(input)?
         {
             let (inside, start) = (place.member(&names.unique(&member.name)), input.position());
-            match input.extent() {
-                Some(archive) => listed.push((inside, archive.slice(start, member.size))),
-                None => read(
-                    &inside,
-                    Input::stream(input.take(member.size), Some(member.size)),
-                ),
+            match (input.extent(), member.sparse) {
+                (Some(archive), None) => listed.push((inside, archive.slice(start, member.size))),
+                (None, None) => read(&inside, Input::stream(input.take(member.size), Some(member.size))),
+                (_, Some(sparse)) => {
+                    let size = Some(sparse.size);
+                    read(&inside, inside.expanded(sparse.fill(input.take(member.size)), size));
+                }
             }
             if !input.advance_to(start.saturating_add(member.size)) {
                 return Err(Flaw::Damaged(format!(
@@ -135,19 +141,13 @@ fn read_zip(place: &Place, archive: &Extent) {
 }
 
 fn read_rpm(place: &Place, input: &mut Input) -> Parse<()> {
-    container::pass_rpm_headers(input)?;
+    let members = container::rpm_payload_reader(input)?;
     let codec = Codec::detect(input.peek(format::HEAD));
     let mut payload = match codec {
         Some(codec) => place.expanded(codec.decoder(input)?, None),
         None => Input::stream(input, None),
     };
-    let outcome = match Kind::detect(payload.peek(format::HEAD)).and_then(Kind::members) {
-        Some(members) => read_members(&place.inner(), &mut payload, members),
-        None => Err(Flaw::Damaged(
-            "the package's payload is in no format that is read".into(),
-        )),
-    };
-    if let Err(flaw) = outcome {
+    if let Err(flaw) = read_members(&place.inner(), &mut payload, members) {
         place.problem(payload.position(), flaw);
     }
     place.close(payload);

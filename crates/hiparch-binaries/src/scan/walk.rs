@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::place::Origin;
@@ -196,10 +196,6 @@ fn read_named(origin: &Origin, path: &Path) -> io::Result<()> {
     }
     let pipe =
         open_pipe(path, kind)?.ok_or_else(|| io::Error::other("it is no file, folder or pipe"))?;
-    let mut pipe = BufReader::new(pipe);
-    if pipe.fill_buf()?.is_empty() {
-        return Err(io::Error::other("nothing was written to this pipe"));
-    }
     unpack::stream(origin, pipe);
     Ok(())
 }
