@@ -126,7 +126,9 @@ def test_a_code_object_without_kernels_shows(hiparch, built):
 
 @pytest.mark.parametrize("name", ["plain.o", "compressed.o", "compressed_v2.o", "v3.o"])
 def test_extracted_code_is_what_the_bundler_gives(hiparch, built, tmp_path, name):
-    fixtures.llvm(22, f"llvm-objcopy --dump-section .hip_fatbin=bundle {built / name} copy", tmp_path)
+    fixtures.llvm(
+        22, f"llvm-objcopy --dump-section .hip_fatbin=bundle {built / name} copy", tmp_path
+    )
     for file in hiparch.json("extract", built / name, "-o", "out")["files"]:
         entry = f"hip-amdgcn-amd-amdhsa--{file['target']}"
         unbundle = f"--unbundle --type=o --input=bundle --targets={entry} --output=expected"
@@ -231,7 +233,9 @@ def test_static_archives_with_long_names(hiparch, built, tmp_path, flavour):
 def test_a_library_near_the_link_limit_warns(hiparch, run, built, tmp_path):
     (tmp_path / "large.c").write_text("char large[1700 << 20];\n")
     run("cc", "-shared", "-fPIC", "large.c", built / "plain.o", "-o", "large.so")
-    assert re.search(r"large.so: it loads 1.78 GB, 8\d% of the 2 GiB", hiparch("inspect", "large.so").stderr)
+    assert re.search(
+        r"large.so: it loads 1.78 GB, 8\d% of the 2 GiB", hiparch("inspect", "large.so").stderr
+    )
     assert hiparch("inspect", built / "plain.so").stderr == ""
 
 

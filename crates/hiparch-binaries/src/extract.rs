@@ -196,7 +196,10 @@ impl Writer<'_> {
 
 /// The binary that a kpack archive names for a bundle, if any, and the bundle's index.
 fn unit<'a>(code: &Code<'a>) -> (&'a str, String) {
-    match code.name.map(|name| name.rsplit_once('#').unwrap_or((name, "0"))) {
+    match code
+        .name
+        .map(|name| name.rsplit_once('#').unwrap_or((name, "0")))
+    {
         Some((binary, index)) => (binary, index.to_owned()),
         None => ("", code.bundle.to_string()),
     }

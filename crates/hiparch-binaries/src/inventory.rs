@@ -20,6 +20,25 @@ pub struct Inventory {
     pub unfollowed: Vec<String>,
 }
 
+impl Inventory {
+    /// The bytes of each target's code, and of its data files that hold no code.
+    pub fn bytes(&self) -> BTreeMap<TargetId, u64> {
+        let mut bytes = BTreeMap::<TargetId, u64>::new();
+        for file in &self.files {
+            let code = file
+                .targets()
+                .into_iter()
+                .map(|(target, tally)| (target, tally.bytes));
+            let data = file.data.iter().filter(|_| file.bundles.is_empty());
+            for (target, size) in code.chain(data.map(|data| (data.target.clone(), file.size))) {
+                let sum = bytes.entry(target).or_default();
+                *sum = sum.saturating_add(size);
+            }
+        }
+        bytes
+    }
+}
+
 /// One file, on disk or inside a package.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct File {

@@ -9,18 +9,34 @@ use serde_json::json;
 use support::{Run, Scratch};
 
 fn mixed() -> Vec<u8> {
-    library(&[bundle(&["gfx1100", "gfx90a:xnack+"]), compressed(3, 1, &bundle(&["gfx1100"]))])
+    library(&[
+        bundle(&["gfx1100", "gfx90a:xnack+"]),
+        compressed(3, 1, &bundle(&["gfx1100"])),
+    ])
 }
 
 #[test]
 fn lists_targets_and_gaps() {
     let scratch = Scratch::new();
-    scratch.write("app.whl", zip(&[("app/lib.so", &mixed()), ("README", b"text")]));
-    insta::assert_snapshot!(scratch.run("inspect app.whl --kernels").exits(0), @"");
+    scratch.write(
+        "app.whl",
+        zip(&[("app/lib.so", &mixed()), ("README", b"text")]),
+    );
+    insta::assert_snapshot!(scratch.run("inspect app.whl --kernels").exits(0), @r"
+    app.whl!app/lib.so: 2 bundles (plain, ccob-v3-zstd)
+      gfx90a:xnack+  1  416 B  cov6; 1 kernel; missing from 1 bundle
+      gfx1100        2  832 B  cov6; 2 kernels
+      kernels:
+        store
+    ");
     let report = scratch.run("inspect app.whl --json").json(0);
     let (file, size) = (&report["files"][0], code_object("gfx1100").len());
-    assert_eq!((&file["path"], &file["bundles"]), (&json!("app.whl!app/lib.so"), &json!(2)));
-    let expected = json!({"count": 2, "bytes": 2 * size, "missing_from": 0, "payloads": {"cov6": 1}});
+    assert_eq!(
+        (&file["path"], &file["bundles"]),
+        (&json!("app.whl!app/lib.so"), &json!(2))
+    );
+    let expected =
+        json!({"count": 2, "bytes": 2 * size, "missing_from": 0, "payloads": {"cov6": 1}});
     assert_eq!(file["targets"]["gfx1100"], expected);
     assert_eq!(report["problems"], json!([]));
 }
@@ -35,7 +51,9 @@ fn no_device_code_is_an_answer_and_unreadable_input_is_not() {
     let run = scratch.run("inspect absent good");
     run.says(2, &["error: absent: "]);
     assert!(run.stdout.starts_with("good: 2 bundles"));
-    scratch.run("inspect -").says(2, &["-: nothing was written to this pipe"]);
+    scratch
+        .run("inspect -")
+        .says(2, &["-: nothing was written to this pipe"]);
 }
 
 #[test]
@@ -52,24 +70,43 @@ fn only_check_decodes_compressed_payloads() {
     let wrong = bundle_of(&[("hipv4-amdgcn-amd-amdhsa--gfx950", code_object("gfx942"))]);
     scratch.write("x", compressed(3, 1, &wrong));
     scratch.run("inspect x").exits(0);
-    scratch.run("inspect x --check").says(2, &["contradicts its ELF header"]);
+    scratch
+        .run("inspect x --check")
+        .says(2, &["contradicts its ELF header"]);
 }
 
 #[test]
 fn data_folders_are_recognised_from_inside_too() {
     let scratch = Scratch::new();
     scratch.write("rocblas/library/TensileLibrary_lazy_gfx942.dat", "logic");
-    scratch.write("rocblas/library/gfx950/Kernels.co", compressed(2, 1, &bundle(&["gfx950"])));
+    scratch.write(
+        "rocblas/library/gfx950/Kernels.co",
+        compressed(2, 1, &bundle(&["gfx950"])),
+    );
     scratch.write("rocblas/library/TensileLibrary_fallback.dat", "logic");
     scratch.write("rocblas/gfx900.dat", "not in the layout");
     let report = scratch.run("inspect rocblas --json").json(0);
     let data = &report["data"][0];
-    assert_eq!((&data["path"], &data["layout"]), (&json!("rocblas/library"), &json!("tensile")));
-    assert!(data["targets"].as_object().unwrap().keys().eq(["gfx942", "gfx950"]));
+    assert_eq!(
+        (&data["path"], &data["layout"]),
+        (&json!("rocblas/library"), &json!("tensile"))
+    );
+    assert!(
+        data["targets"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .eq(["gfx942", "gfx950"])
+    );
     assert_eq!(report["files"][0]["data"], "rocblas/library");
 
     let inside = scratch.path().join("rocblas/library");
-    let run = Run::of(scratch.command().current_dir(inside).args(["inspect", ".", "--json"]));
+    let run = Run::of(
+        scratch
+            .command()
+            .current_dir(inside)
+            .args(["inspect", ".", "--json"]),
+    );
     assert_eq!(run.json(0)["data"][0]["targets"], data["targets"]);
 }
 
@@ -80,7 +117,10 @@ fn names_from_archives_cannot_steer_the_terminal() {
     scratch.write("x", tar(&[(name, &mixed()[..5000]), (name, b"!<thin>\n")]));
     let run = scratch.run("inspect x");
     for text in [run.exits(2), &run.stderr] {
-        assert!(text.contains(r"x!\u{1b}[2Jevil\nerror: fake\u{202e}"), "{text}");
+        assert!(
+            text.contains(r"x!\u{1b}[2Jevil\nerror: fake\u{202e}"),
+            "{text}"
+        );
         assert!(!text.contains(['\x1b', '\u{202e}']) && !text.contains("\nerror: fake"));
     }
 }
@@ -102,16 +142,35 @@ fn links_and_fifos_neither_hang_nor_count_twice() {
         std::os::unix::fs::symlink(target, scratch.path().join("tree").join(link)).unwrap();
     }
     let fifo = scratch.path().join("tree/fifo");
-    assert!(std::process::Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(&fifo)
+            .status()
+            .unwrap()
+            .success()
+    );
 
     let report = scratch.run("inspect tree --json").json(0);
-    let paths = report["files"].as_array().unwrap().iter().map(|file| &file["path"]);
+    let paths = report["files"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|file| &file["path"]);
     assert!(paths.eq(["tree/lib.so.1", "tree/view.so"]));
     assert_eq!(report["unfollowed"], json!(["tree/up"]));
     scratch.run("inspect tree/loop").says(2, &["tree/loop: "]);
-    scratch.run("inspect tree/fifo").says(2, &["nothing was written to this pipe"]);
-    scratch.run("inspect /dev/zero").says(2, &["it is no file, folder or pipe"]);
+    scratch
+        .run("inspect tree/fifo")
+        .says(2, &["nothing was written to this pipe"]);
+    scratch
+        .run("inspect /dev/zero")
+        .says(2, &["it is no file, folder or pipe"]);
 
     std::thread::spawn(move || std::fs::write(fifo, mixed()));
-    assert!(scratch.run("inspect tree/fifo").exits(0).starts_with("tree/fifo: 2 bundles"));
+    assert!(
+        scratch
+            .run("inspect tree/fifo")
+            .exits(0)
+            .starts_with("tree/fifo: 2 bundles")
+    );
 }

@@ -58,13 +58,16 @@ impl Reader {
         let garbled = || Flaw::Damaged("a cpio header is garbled or of an unknown kind".into());
         if input.peek(INDEX_MAGIC.len()).starts_with(INDEX_MAGIC) {
             let index = number(&load(input, 14, u64::MAX, PART)?[6..], 16);
-            let file = index.and_then(|index| self.listed.get(index as usize)).ok_or_else(garbled)?;
+            let file = index
+                .and_then(|index| self.listed.get(index as usize))
+                .ok_or_else(garbled)?;
             let name = format!("{}{}", file.folder.trim_start_matches('/'), file.name);
             return Ok((name, file.mode, file.size));
         }
         let header = load(input, HEADER_SIZE as u64, u64::MAX, PART)?;
         let field = |index: usize| {
-            (number(&header[6 + 8 * index..][..8], 16).filter(|_| is_header(&header))).ok_or_else(garbled)
+            (number(&header[6 + 8 * index..][..8], 16).filter(|_| is_header(&header)))
+                .ok_or_else(garbled)
         };
         Ok((load_name(input, field(11)?)?, field(1)?, field(6)?))
     }

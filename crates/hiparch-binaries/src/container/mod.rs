@@ -77,7 +77,11 @@ pub(crate) struct Member {
 
 impl Member {
     fn new(name: String, size: u64) -> Self {
-        Self { name, size, sparse: None }
+        Self {
+            name,
+            size,
+            sparse: None,
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::input::Input;
 use crate::limits;
 
 const LEAD_SIZE: u64 = 96;
-const HEADER_MAGIC: u32 = 0x8ead_e801;
+const HEADER_MAGIC: u64 = 0x8ead_e801;
 const PART: &str = "the RPM header";
 
 const FILE_MODES: u32 = 1030;
@@ -40,14 +40,16 @@ struct Header {
 }
 
 fn big_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0, |sum, byte| sum << 8 | u64::from(*byte))
+    bytes
+        .iter()
+        .fold(0, |sum, byte| sum << 8 | u64::from(*byte))
 }
 
 impl Header {
     fn read(input: &mut Input) -> Parse<Self> {
         let limit = limits::TABLE as u64;
         let intro = load(input, 16, limit, PART)?;
-        if big_endian(&intro[..4]) != HEADER_MAGIC.into() {
+        if big_endian(&intro[..4]) != HEADER_MAGIC {
             return Err(Flaw::Damaged(format!("{PART} is garbled")));
         }
         Ok(Self {
@@ -58,20 +60,34 @@ impl Header {
 
     /// Where the values of `tag` start, and how many there are.
     fn find(&self, tag: u32) -> Option<(&[u8], usize)> {
-        let row = self.rows.chunks(16).find(|row| row[..4] == tag.to_be_bytes())?;
+        let row = self
+            .rows
+            .chunks(16)
+            .find(|row| row[..4] == tag.to_be_bytes())?;
         let values = self.values.get(big_endian(&row[8..12]) as usize..)?;
-        Some((values, (big_endian(&row[12..]) as usize).min(limits::TABLE / 64)))
+        Some((
+            values,
+            (big_endian(&row[12..]) as usize).min(limits::TABLE / 64),
+        ))
     }
 
     fn numbers(&self, tag: u32, width: usize) -> Option<Vec<u64>> {
         let (values, count) = self.find(tag)?;
-        Some(values.chunks_exact(width).take(count).map(big_endian).collect())
+        Some(
+            values
+                .chunks_exact(width)
+                .take(count)
+                .map(big_endian)
+                .collect(),
+        )
     }
 
     fn texts(&self, tag: u32) -> Option<Vec<std::rc::Rc<str>>> {
         let (values, count) = self.find(tag)?;
         let texts = values.split(|byte| *byte == 0).take(count);
-        let text = |text: &[u8]| (text.len() as u64 <= limits::NAME).then(|| String::from_utf8_lossy(text).into());
+        let text = |text: &[u8]| {
+            (text.len() as u64 <= limits::NAME).then(|| String::from_utf8_lossy(text).into())
+        };
         texts.map(text).collect()
     }
 
@@ -83,7 +99,11 @@ impl Header {
         let (inodes, folder_of) = (self.numbers(FILE_INODES, 4)?, self.numbers(DIR_INDEXES, 4)?);
         let (folders, names) = (self.texts(DIR_NAMES)?, self.texts(BASE_NAMES)?);
         // Of several hard links, the last one carries the content.
-        let present = inodes.iter().zip(&flags).enumerate().filter(|(_, (_, flags))| *flags & GHOST == 0);
+        let present = inodes
+            .iter()
+            .zip(&flags)
+            .enumerate()
+            .filter(|(_, (_, flags))| *flags & GHOST == 0);
         let carriers: HashMap<_, _> = present.map(|(index, (inode, _))| (inode, index)).collect();
         let file = |(index, name)| {
             let mode = *modes.get(index)?;

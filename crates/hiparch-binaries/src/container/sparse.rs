@@ -30,7 +30,10 @@ impl Sparse {
     /// The map in an old GNU header, and in the blocks that extend it.
     pub(super) fn of_gnu(header: &tar::Header, input: &mut Input) -> Parse<Self> {
         let header = header.as_gnu().ok_or_else(garbled)?;
-        let mut sparse = Self { size: header.real_size()?, map: Vec::new() };
+        let mut sparse = Self {
+            size: header.real_size()?,
+            map: Vec::new(),
+        };
         sparse.add_gnu(&header.sparse)?;
         let mut is_extended = header.is_extended();
         while is_extended {
@@ -93,7 +96,12 @@ impl Sparse {
     pub fn fill<R: BufRead>(self, stored: R) -> Filled<R> {
         let block = |&[offset, len]: &[u64; 2]| offset..offset.saturating_add(len);
         let blocks = self.map.as_chunks().0.iter().rev().map(block).collect();
-        Filled { stored, blocks, position: 0, size: self.size }
+        Filled {
+            stored,
+            blocks,
+            position: 0,
+            size: self.size,
+        }
     }
 }
 
@@ -108,7 +116,11 @@ pub(crate) struct Filled<R> {
 
 impl<R: BufRead> BufRead for Filled<R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        while self.blocks.pop_if(|block| block.end <= self.position).is_some() {}
+        while self
+            .blocks
+            .pop_if(|block| block.end <= self.position)
+            .is_some()
+        {}
         let (bytes, end) = match self.blocks.last() {
             Some(block) if block.contains(&self.position) => (self.stored.fill_buf()?, block.end),
             next => (&ZEROS[..], next.map_or(self.size, |block| block.start)),
@@ -121,7 +133,11 @@ impl<R: BufRead> BufRead for Filled<R> {
     }
 
     fn consume(&mut self, count: usize) {
-        if self.blocks.last().is_some_and(|block| block.contains(&self.position)) {
+        if self
+            .blocks
+            .last()
+            .is_some_and(|block| block.contains(&self.position))
+        {
             self.stored.consume(count);
         }
         self.position += count as u64;

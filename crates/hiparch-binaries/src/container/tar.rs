@@ -1,7 +1,7 @@
 //! Tar archives. The `tar` crate decodes headers; its own iteration would copy every byte of
 //! a member and load names of any length.
 
-use tar::{EntryType, Header, PaxExtensions};
+use tar::{EntryType, Header};
 
 use super::sparse::Sparse;
 use super::{Member, Members, align, load, load_name, number};
@@ -44,7 +44,9 @@ impl Members for Reader {
             let size = header.entry_size()?;
             match header.entry_type() {
                 EntryType::GNULongName => extras.name = Some(load_name(input, size)?),
-                EntryType::XHeader => extras.add_pax(&load(input, size, limits::TABLE as u64, "a pax header")?)?,
+                EntryType::XHeader => {
+                    extras.add_pax(&load(input, size, limits::TABLE as u64, "a pax header")?)?
+                }
                 EntryType::GNULongLink | EntryType::XGlobalHeader => drop(input.advance(size)),
                 EntryType::Directory | EntryType::Char | EntryType::Block | EntryType::Fifo => {
                     extras = Extras::default();
@@ -58,10 +60,14 @@ impl Members for Reader {
 }
 
 impl Extras {
-    fn add_pax(&mut self, records: &[u8]) -> Parse<()> {
-        for record in PaxExtensions::new(records).flatten() {
-            let (key, value) = (record.key_bytes(), record.value_bytes());
-            let name = || String::from_utf8_lossy(&value[..value.len().min(limits::NAME as usize)]).into_owned();
+    fn add_pax(&mut self, mut records: &[u8]) -> Parse<()> {
+        while records.first().is_some_and(|byte| *byte != 0) {
+            let (key, value) = pax_record(&mut records)
+                .ok_or_else(|| Flaw::Damaged("a pax header is garbled".into()))?;
+            let name = || {
+                String::from_utf8_lossy(&value[..value.len().min(limits::NAME as usize)])
+                    .into_owned()
+            };
             match key.strip_prefix(b"GNU.sparse.") {
                 Some(b"name") => self.name = Some(name()),
                 Some(key) => self.sparse.get_or_insert_default().add_pax(key, value)?,
@@ -75,7 +81,9 @@ impl Extras {
     }
 
     fn member(self, header: &Header, input: &mut Input) -> Parse<Member> {
-        let name = self.name.unwrap_or_else(|| String::from_utf8_lossy(&header.path_bytes()).into_owned());
+        let name = self
+            .name
+            .unwrap_or_else(|| String::from_utf8_lossy(&header.path_bytes()).into_owned());
         let mut member = Member::new(name, self.size.unwrap_or(header.entry_size()?));
         match (header.entry_type(), self.sparse) {
             (EntryType::Link | EntryType::Symlink, _) => member.size = 0,
@@ -90,6 +98,18 @@ impl Extras {
         }
         Ok(member)
     }
+}
+
+/// Takes one `<length> <key>=<value>\n`. Only the length tells its end: a value may hold newlines.
+fn pax_record<'a>(records: &mut &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
+    let digits = memchr::memchr(b' ', records)?;
+    let length = usize::try_from(number(&records[..digits], 10)?).ok()?;
+    let record = records
+        .split_off(..length)?
+        .get(digits + 1..)?
+        .strip_suffix(b"\n")?;
+    let (key, value) = record.split_at(memchr::memchr(b'=', record)?);
+    Some((key, &value[1..]))
 }
 
 /// The next header. Zero blocks end an archive, unless another archive follows them.

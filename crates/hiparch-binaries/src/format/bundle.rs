@@ -105,11 +105,12 @@ pub(crate) fn target_of(id: &str) -> Parse<TargetId> {
         Some((_environment, target)) => target,
         None => "",
     };
-    match target {
-        "" | "generic" if !architecture.is_empty() => Ok(TargetId::bare(architecture)),
-        _ => (target.parse())
-            .map_err(|error| Flaw::Damaged(format!("the ID `{id}` names no target: {error}"))),
-    }
+    let name = if matches!(target, "" | "generic") {
+        architecture
+    } else {
+        target
+    };
+    (name.parse()).map_err(|error| Flaw::Damaged(format!("the ID `{id}` names no target: {error}")))
 }
 
 #[cfg(test)]

@@ -75,7 +75,11 @@ impl Member {
             payload,
             flags,
             packed_size: fields.u32(16)?,
-            plain_size: if flags & (LZ4 | ZSTD) == 0 { 0 } else { fields.u64(56)? },
+            plain_size: if flags & (LZ4 | ZSTD) == 0 {
+                0
+            } else {
+                fields.u64(56)?
+            },
         })
     }
 
@@ -87,7 +91,11 @@ impl Member {
             *bytes = codec::lz4_block(packed, size as usize)?;
         } else if self.flags & ZSTD != 0 {
             let mut plain = Vec::new();
-            Codec::Zstd.decoder(packed)?.expecting(size).take(size).read_to_end(&mut plain)?;
+            Codec::Zstd
+                .decoder(packed)?
+                .expecting(size)
+                .take(size)
+                .read_to_end(&mut plain)?;
             *bytes = plain;
         }
         if self.flags & (LZ4 | ZSTD) != 0 && bytes.len() as u64 != self.plain_size {

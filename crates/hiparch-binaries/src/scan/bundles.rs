@@ -143,7 +143,10 @@ pub(super) fn fatbin(input: &mut Input, payloads: &mut Payloads) -> Parse<Bundle
             )));
         }
         let entry = new_entry(member.target.clone(), start, member.size);
-        bundle.entries.push(Entry { payload: member.payload.clone(), ..entry });
+        bundle.entries.push(Entry {
+            payload: member.payload.clone(),
+            ..entry
+        });
         payloads.fatbin = Some(member);
         payloads.read(input, offset + start, &mut bundle, index)?;
     }

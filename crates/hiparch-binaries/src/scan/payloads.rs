@@ -122,7 +122,8 @@ impl<'a> Payloads<'a> {
         }
         if let Some(member) = self.fatbin.take().filter(|_| is_visited) {
             self.place.budget.spend(member.plain_size);
-            (member.unpack(&mut self.bytes)).map_err(|cause| flaw(first, &format!("cannot be decoded: {cause}")))?;
+            (member.unpack(&mut self.bytes))
+                .map_err(|cause| flaw(first, &format!("cannot be decoded: {cause}")))?;
         }
         // Inside compression, an entry has no offset in the file.
         let is_inside = matches!(bundle.format, Format::Compressed { .. } | Format::Kpack);

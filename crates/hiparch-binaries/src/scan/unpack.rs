@@ -91,10 +91,16 @@ fn read_members(place: &Place, input: &mut Input, mut members: Box<dyn Members>)
             let (inside, start) = (place.member(&names.unique(&member.name)), input.position());
             match (input.extent(), member.sparse) {
                 (Some(archive), None) => listed.push((inside, archive.slice(start, member.size))),
-                (None, None) => read(&inside, Input::stream(input.take(member.size), Some(member.size))),
+                (None, None) => read(
+                    &inside,
+                    Input::stream(input.take(member.size), Some(member.size)),
+                ),
                 (_, Some(sparse)) => {
                     let size = Some(sparse.size);
-                    read(&inside, inside.expanded(sparse.fill(input.take(member.size)), size));
+                    read(
+                        &inside,
+                        inside.expanded(sparse.fill(input.take(member.size)), size),
+                    );
                 }
             }
             if !input.advance_to(start.saturating_add(member.size)) {

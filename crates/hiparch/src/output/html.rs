@@ -71,23 +71,10 @@ pub struct Series {
 }
 
 impl Series {
-    /// The bytes of each target's code, and of its data files that hold no code.
     pub fn of(name: impl Into<String>, inventory: &Inventory) -> Self {
-        let mut bytes = BTreeMap::<TargetId, u64>::new();
-        for file in &inventory.files {
-            let code = file
-                .targets()
-                .into_iter()
-                .map(|(target, tally)| (target, tally.bytes));
-            let data = file.data.iter().filter(|_| file.bundles.is_empty());
-            for (target, size) in code.chain(data.map(|data| (data.target.clone(), file.size))) {
-                let sum = bytes.entry(target).or_default();
-                *sum = sum.saturating_add(size);
-            }
-        }
         Self {
             name: name.into(),
-            bytes,
+            bytes: inventory.bytes(),
         }
     }
 }
