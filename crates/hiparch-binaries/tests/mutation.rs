@@ -113,7 +113,7 @@ proptest! {
             let at = at.index(bytes.len());
             bytes[at..].iter_mut().zip(patch).for_each(|(byte, new)| *byte = new);
         }
-        bytes.truncate(cut.map_or(usize::MAX, |cut| cut.index(bytes.len())));
+        bytes.truncate(cut.map_or(usize::MAX, |cut| 1 + cut.index(bytes.len())));
 
         let scanner = Scanner::new(&CATALOG).depth(depth).kernels(kernels);
         let streamed = scanner.scan_reader("x", Trickle(&bytes, step));
