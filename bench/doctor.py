@@ -45,7 +45,7 @@ def main(scratch: Path) -> None:
         ours = harness.measure([hiparch, "doctor", *names], runs=50, code=code)
         harness.compare(work, ours, "hipconfig --full", hipconfig, "20x")
     ours = harness.measure([hiparch, "doctor", "--no-probe"], prepare=empty_cache)
-    harness.compare("doctor --no-probe, empty cache", ours, "hipconfig --full", hipconfig)
+    harness.compare("doctor --no-probe, empty cache", ours, "hipconfig --full", hipconfig, "20x")
 
     ours = harness.measure([hiparch, "doctor", "all"], runs=3, prepare=empty_cache, code=1)
     theirs = flag_checks(scratch, targets)

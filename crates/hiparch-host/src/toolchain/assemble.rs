@@ -57,12 +57,16 @@ fn clang(survey: &Survey, installation: &Installation) -> Result<Compiler, Findi
     if let Some(cxx) = cxx.filter(|cxx| is_rocm && cxx.kind != CompilerKind::Hipcc) {
         return Ok(cxx.clone());
     }
-    let own = survey
-        .compiler_of(installation)
-        .map(|path| survey.identify(&path));
+    let by_files = survey.request.no_probe && !installation.uses_hcc();
+    let own = survey.compiler_of(installation).map(|path| {
+        let known = by_files
+            .then(|| Compiler::clang_by_its_files(&path))
+            .flatten();
+        known.map_or_else(|| survey.identify(&path), Ok)
+    });
     match (own.transpose()?, cxx) {
         // Going round hipcc saves its Perl, but only if it leads to the same compiler.
-        (Some(own), Some(cxx)) if is_rocm && cxx.llvm().is_some() && cxx.version != own.version => {
+        (Some(own), Some(cxx)) if is_rocm && cxx.llvm().is_some() && cxx.llvm() != own.llvm() => {
             Ok(cxx.clone())
         }
         (Some(own), _) => Ok(own),

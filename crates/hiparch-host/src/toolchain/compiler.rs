@@ -9,7 +9,7 @@ use hiparch_targets::Version;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::layout::locate;
+use super::layout::{locate, matches, prefix_of, real};
 use super::memo::{Memo, stamp};
 use crate::process::run;
 use crate::{Env, Finding};
@@ -139,6 +139,24 @@ impl Compiler {
             memo.put(&question, &compiler);
         }
         Ok(compiler)
+    }
+
+    /// An installation's own clang, known from the folder of its built-in headers. Starting
+    /// clang costs several times as much as all the rest of discovery.
+    pub(super) fn clang_by_its_files(path: &Path) -> Option<Self> {
+        let name = real(path).file_name()?.to_str()?.to_owned();
+        let folders = matches(&prefix_of(path)?, "lib/clang/*");
+        let number = |dir: &PathBuf| dir.file_name()?.to_str()?.parse().ok();
+        let versions: Vec<Version> = folders.iter().filter_map(number).collect();
+        let version = versions.first()?;
+        let is_sure =
+            name.starts_with("clang") && versions.iter().all(|v| v.part(0) == version.part(0));
+        is_sure.then(|| Self {
+            path: path.to_owned(),
+            kind: CompilerKind::Clang,
+            drives: None,
+            version: Some(version.clone()),
+        })
     }
 
     fn from_banner(path: PathBuf, banner: &str) -> Option<Self> {

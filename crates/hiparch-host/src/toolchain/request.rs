@@ -30,7 +30,7 @@ pub struct Request {
     pub launcher: bool,
     /// Flags to put after the toolchain's own compile flags.
     pub extra_flags: Vec<String>,
-    /// Compile nothing. Compilers are still asked what they are.
+    /// Compile nothing. Only a compiler that its files do not identify is run, for its version.
     pub no_probe: bool,
     /// How long one probe may take, in place of 30 seconds.
     pub timeout: Option<Duration>,

@@ -39,6 +39,20 @@ fn no_probe_compiles_nothing_and_claims_nothing() {
 }
 
 #[test]
+fn no_probe_knows_an_installations_own_clang_from_its_files() {
+    let machine = Machine::with_rocm();
+    machine
+        .script(OWN, "exit 1")
+        .files("opt/rocm/llvm/lib/clang", &["20/include/stddef.h"]);
+    machine
+        .doctor("gfx950 --no-probe", &[])
+        .has("/toolchain/device_compiler/version", "20");
+    machine.doctor("gfx950", &["compiler-broken"]);
+    machine.files("opt/rocm/llvm/lib/clang", &["19/include/stddef.h"]);
+    machine.doctor("gfx950 --no-probe", &["compiler-broken"]);
+}
+
+#[test]
 fn answers_are_cached_until_the_compiler_or_its_libraries_change() {
     let machine = Machine::with_rocm().set("HIPARCH_CACHE_DIR", "@/cache");
     let run = || {
