@@ -257,3 +257,14 @@ def test_the_hip_language_does_not_read_gpu_targets(hiparch, run, tmp_path):
     assert (report["build"]["in_force"], rules(report)) == (["gfx906"], ["build-disagrees"])
     run(cmake, *shlex.split(report["findings"][0]["fix"])[1:])
     assert hiparch.json("doctor", "-B", "build")["build"]["in_force"] == ["gfx1030"]
+
+
+def test_a_folder_of_hiparchs_own_package(hiparch, run, prefix):
+    source = provision.ROOT / "examples/saxpy"
+    run(
+        "cmake", "-S", source, "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", "-DGPU_TARGETS=MI210"
+    )
+    report = hiparch.json("doctor", "-B", "build")
+    assert (report["toolchain"]["cxx"]["kind"], obstacles(report)) == ("gcc", {"gfx90a": None})
+    folder = run.folder / "build"
+    assert repair(hiparch, run, folder, "build-disagrees", "gfx906") == (["gfx90a"], ["gfx906"])

@@ -224,8 +224,13 @@ impl<'a> Prober<'a> {
             (_, Some(complaint)) => complaint,
             (None, None) => "it exits 0 without reading the header".to_owned(),
         };
-        let without_libraries =
-            || self.compile(HIP_KERNEL, target, &[depth, &["-nogpulib"]].concat());
+        let without_libraries = || {
+            self.compile(
+                HIP_KERNEL,
+                target,
+                &["--cuda-device-only", "-nogpulib", "-S"],
+            )
+        };
         Ok(Some(
             if is_amd_clang && !without_libraries()?.product.is_empty() {
                 Finding::error(

@@ -14,6 +14,9 @@ use crate::args::SelectionArgs;
 use crate::context::Context;
 use crate::output;
 
+/// The cache entries that point into the HIP installation which a configure found.
+const PACKAGE_ENTRIES: [&str; 4] = ["hip_DIR", "hip-lang_DIR", "hip_cpu_rt_DIR", "HIP_ROOT_DIR"];
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The C++ compiler [default: the build folder's, or CXX]
@@ -115,40 +118,37 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Answer> {
 
 /// Fills what the flags leave open with what the build folder will really use.
 fn follow(request: &mut Request, folder: &BuildFolder, audit: &Audit) {
-    let entry = |names: &[&str]| names.iter().find_map(|name| folder.entry(name));
     // hiparch's own package records its choice as JSON.
     let choice = folder.entry("HIPARCH_HIP_CHOICE").unwrap_or_default();
     let choice: serde_json::Value = serde_json::from_str(choice).unwrap_or_default();
-    let chosen = |key: &str| choice[key].as_str().map(PathBuf::from);
+    let recorded = |key: &str, entries: &[&str]| {
+        let cached = || entries.iter().find_map(|name| folder.entry(name));
+        choice[key].as_str().or_else(cached)
+    };
+    let fill = |slot: &mut Option<PathBuf>, path: Option<&Path>| {
+        *slot = slot.take().or(path.map(Path::to_owned));
+    };
+    let path = |key| recorded(key, &[]).map(Path::new);
+
     if request.targets.is_empty() {
         request.targets.clone_from(&audit.targets);
     }
-    if request.cxx.is_none() {
-        request.cxx = folder.compiler("CXX").map(Path::to_owned);
-        request.launcher = !folder.gives_cxx_device_code();
-        let of_language = folder.hip_language_compiler().map(Path::to_owned);
-        request.device_compiler = chosen("device_compiler").or(of_language);
-    }
-    let platform = choice["platform"]
-        .as_str()
-        .or(entry(&["CMAKE_HIP_PLATFORM", "HIP_PLATFORM"]));
+    let platform = recorded("platform", &["CMAKE_HIP_PLATFORM", "HIP_PLATFORM"]);
     request.platform = request.platform.or_else(|| platform?.parse().ok());
-    request.cuda = request.cuda.take().or(chosen("cuda"));
-    request.device_libraries = request
-        .device_libraries
-        .take()
-        .or(chosen("device_libraries"));
-    let package = choice["root"].as_str().or(entry(&[
-        "hip_DIR",
-        "hip-lang_DIR",
-        "hip_cpu_rt_DIR",
-        "HIP_ROOT_DIR",
-    ]));
-    let mut around = package
-        .into_iter()
-        .flat_map(|dir| Path::new(dir).ancestors().take(5));
-    let root = around.find(|dir| dir.join("include/hip").is_dir());
-    request.root = request.root.take().or(root.map(Path::to_owned));
+    request.launcher = !folder.gives_cxx_device_code();
+    if request.cxx.is_none() {
+        let device_compiler = path("device_compiler").or(folder.hip_language_compiler());
+        fill(&mut request.device_compiler, device_compiler);
+    }
+    fill(&mut request.cxx, folder.compiler("CXX"));
+    fill(&mut request.cuda, path("cuda"));
+    fill(&mut request.device_libraries, path("device_libraries"));
+    let package = recorded("root", &PACKAGE_ENTRIES).map(Path::new);
+    let mut around = package.into_iter().flat_map(|dir| dir.ancestors().take(5));
+    fill(
+        &mut request.root,
+        around.find(|dir| dir.join("include/hip").is_dir()),
+    );
 }
 
 fn finding(problem: &Problem) -> Finding {

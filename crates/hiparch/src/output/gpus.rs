@@ -1,10 +1,9 @@
 //! Output of `gpus`.
 
 use anyhow::Result;
-use hiparch_host::Severity;
 use hiparch_host::gpu::{Gpu, Gpus};
 
-use super::{error, note, print, table, warning};
+use super::{note, print, table};
 
 pub fn list(report: &Gpus) -> Result<()> {
     if report.gpus.is_empty() {
@@ -19,14 +18,7 @@ pub fn explain(report: &Gpus) {
     if report.gpus.is_empty() {
         note("no GPU was found");
     }
-    for finding in &report.findings {
-        let text = format!("{}\n  fix: {}", finding.message, finding.fix);
-        match finding.severity {
-            Severity::Note => note(text),
-            Severity::Warning => warning(text),
-            Severity::Error => error(text),
-        }
-    }
+    super::build::findings(&report.findings);
 }
 
 fn row(gpu: &Gpu) -> Vec<String> {
