@@ -1,5 +1,6 @@
 """Fixtures for the tests that need real toolchains."""
 
+import importlib.util
 import json
 import os
 import subprocess
@@ -53,3 +54,12 @@ def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prefix") / "hiparch prefix"
     provision.call(provision.hiparch(), "cmake", "--no-config", folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def truth():
+    """The independent reader that the corpus was described with."""
+    spec = importlib.util.spec_from_file_location("truth", provision.shared("cases/truth.py"))
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
