@@ -1,1 +1,97 @@
-//! Compares two inventories or two catalogs.
+//! What one release gained and lost against another: of two artifacts, or of two catalogs.
+
+mod artifacts;
+mod catalogs;
+
+use hiparch_targets::{Catalog, ProductKind, TargetId};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub use self::artifacts::artifacts;
+pub use self::catalogs::catalogs;
+use crate::Problem;
+
+/// The differences from the old to the new.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Report {
+    /// The GPUs that the new one supports less.
+    pub lost: Vec<Gpu>,
+    /// The GPUs that it supports more.
+    pub gained: Vec<Gpu>,
+    /// The GPUs that both support, and equally.
+    pub unchanged: Vec<Gpu>,
+    /// Of artifacts: every target that either holds.
+    pub targets: Vec<Bytes>,
+    /// Of catalogs: the families whose members differ.
+    pub families: Vec<Family>,
+    /// Damage and unreadable input, which make the rest unreliable.
+    pub problems: Vec<Problem>,
+}
+
+/// The support for one GPU, before and after.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Gpu {
+    /// The processor, with a mode where its modes fare differently.
+    pub target: TargetId,
+    /// The products that have it.
+    pub products: Vec<String>,
+    /// In the old one.
+    pub old: Support,
+    /// In the new one.
+    pub new: Support,
+    /// The files that stopped running on it, or the projects that began or ceased to exclude it.
+    pub causes: Vec<String>,
+}
+
+/// How much of an artifact runs on a GPU, or of a catalog's projects is built for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Support {
+    /// Nothing.
+    None,
+    /// Some of it.
+    Partial,
+    /// All of it.
+    Full,
+}
+
+/// One target's uncompressed code and data.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Bytes {
+    /// The target.
+    pub target: TargetId,
+    /// Its bytes in the old artifact, if that has it.
+    pub old: Option<u64>,
+    /// Its bytes in the new one.
+    pub new: Option<u64>,
+}
+
+/// A family whose members differ. A GPU that only changes family loses no support.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Family {
+    /// Its name.
+    pub name: String,
+    /// The targets that joined.
+    pub gained: Vec<TargetId>,
+    /// The targets that left.
+    pub lost: Vec<TargetId>,
+}
+
+impl Gpu {
+    fn new(
+        catalog: &Catalog,
+        target: TargetId,
+        [old, new]: [Support; 2],
+        causes: Vec<String>,
+    ) -> Self {
+        let products = catalog.products_of(&target.processor);
+        let sold = products.filter(|it| it.kind == ProductKind::Product && !it.uncertain);
+        Self {
+            products: sold.map(|product| product.name.clone()).collect(),
+            target,
+            old,
+            new,
+            causes,
+        }
+    }
+}

@@ -63,7 +63,7 @@ impl Case<'_> {
                 format!("it has {what} for {}, and the GPU is {mode}", near())
             }
             Obstacle::Target(Mismatch::Unreported) => format!(
-                "it has {what} for {}, and the modes of {gpu} are not known; name them",
+                "it has {what} for {}, and no such mode is reported or known for {gpu}",
                 near()
             ),
             Obstacle::Target(_) if self.partial => format!("no {what} for {gpu}"),
@@ -75,6 +75,7 @@ impl Case<'_> {
             Obstacle::NotInArchive => format!("the kpack archives for {gpu} lack its code"),
             Obstacle::NoIndex => format!("there are files for {gpu}, but no TensileLibrary index"),
             Obstacle::NoKernelFiles => format!("there is an index for {gpu}, but no code objects"),
+            Obstacle::Misnamed => format!("a file named for {gpu} holds another GPU's code"),
             Obstacle::Empty => format!("the entry for {gpu} is empty"),
             Obstacle::Spelling => unloaded("an entry whose ID is spelled as this one is"),
             Obstacle::HeaderModes => {

@@ -23,7 +23,10 @@ pub(super) struct Judge<'a> {
 impl Judge<'_> {
     /// The GPU's overall verdict, and its cell in each row.
     pub fn column(&self, gpu: &Gpu) -> (Column, Vec<Cell>) {
-        let mode = default_mode(self.catalog, &gpu.target);
+        let mode = match &gpu.device {
+            Some(device) if device.modes_reported => gpu.target.clone(),
+            _ => default_mode(self.catalog, &gpu.target),
+        };
         let cell = |subject| self.cell(subject, &gpu.target, &mode);
         let cells: Vec<_> = self.subjects.iter().map(cell).collect();
         let danger = danger(gpu);
@@ -81,7 +84,8 @@ impl Judge<'_> {
     fn runs(&self, subjects: &[Subject], mode: &TargetId, runtimes: &[Runtime]) -> bool {
         let loader = self.loader(mode, runtimes);
         let worst = |subject: &Subject| subject.load(loader, &self.archives).into_keys().next();
-        let mut outcomes = subjects.iter().filter_map(worst).peekable();
+        let outcomes = subjects.iter().filter_map(worst);
+        let mut outcomes = outcomes.filter(|it| *it != Outcome::Untuned).peekable();
         outcomes.peek().is_some() && outcomes.all(Outcome::runs)
     }
 

@@ -70,7 +70,10 @@ fn load_file(file: &File, named: &TargetId, loader: Loader) -> Outcome {
     };
     let units = file.units().into_iter();
     let by_content = units.map(|unit| loader.load(&Offer::all(unit)));
-    by_content.fold(by_name, Outcome::min)
+    match by_content.fold(by_name, Outcome::min) {
+        Outcome::ABSENT => Outcome::No(Obstacle::Misnamed),
+        outcome => outcome,
+    }
 }
 
 fn without_modes(path: &str) -> String {
@@ -83,10 +86,10 @@ fn without_modes(path: &str) -> String {
 pub(super) fn is_in_new_layout(files: &[&File], loader: Loader) -> bool {
     files.iter().any(|file| {
         file.data.as_ref().is_some_and(|data| {
-            let below = file.path.get(data.root.len()..).unwrap_or_default();
+            let folder = file.path.rsplit('/').nth(1).unwrap_or_default();
             data.layout == Layout::Tensile
                 && loader.fit(&data.target).runs()
-                && (below.trim_start_matches('/').contains('/') || below.ends_with(".zlib"))
+                && (folder.starts_with(&data.target.processor) || file.path.ends_with(".zlib"))
         })
     })
 }

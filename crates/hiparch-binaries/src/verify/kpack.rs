@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use hiparch_targets::TargetId;
 
 use super::loader::{Doubt, Loader, Obstacle, Offer, Outcome};
-use super::place::resolve;
+use super::place::{resolve, split};
 use crate::{Bundle, File, Format, KpackReference};
 
 const PLACEHOLDER: &str = "@GFXARCH@";
@@ -30,7 +30,7 @@ impl<'a> Archives<'a> {
                 targets: file.targets().into_keys().collect(),
                 by_key: file.bundles.iter().filter_map(keyed).collect(),
             };
-            (resolve("", installed(&file.path)), archive)
+            (resolve("", split(&file.path).1), archive)
         };
         Self(files.filter(|file| is_archive(file)).map(index).collect())
     }
@@ -80,7 +80,7 @@ impl<'a> Archives<'a> {
 pub(super) fn places(host: &File, reference: &KpackReference, loader: Loader) -> Vec<String> {
     let mut places = Vec::new();
     for pattern in &reference.search_paths {
-        let pattern = resolve(installed(&host.path), pattern);
+        let pattern = resolve(split(&host.path).1, pattern);
         let expand = |target: &TargetId| pattern.replacen(PLACEHOLDER, &target.to_string(), 1);
         places.extend(wanted_targets(loader).iter().map(expand));
     }
@@ -110,9 +110,4 @@ fn wanted_targets(loader: Loader) -> Vec<TargetId> {
         }
     }
     targets
-}
-
-/// A member's path without its package: host and device packages unpack into one tree.
-fn installed(path: &str) -> &str {
-    path.rsplit('!').next().unwrap_or(path)
 }

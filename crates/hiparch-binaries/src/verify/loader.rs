@@ -71,6 +71,7 @@ pub(crate) enum Obstacle {
     NotInArchive,
     NoIndex,
     NoKernelFiles,
+    Misnamed,
     Empty,
     Spelling,
     HeaderModes,

@@ -6,7 +6,7 @@
 mod advice;
 mod column;
 pub(crate) mod data;
-mod kpack;
+pub(crate) mod kpack;
 pub(crate) mod loader;
 pub(crate) mod place;
 mod report;
@@ -53,6 +53,8 @@ pub struct Gpu {
 pub struct Device {
     /// Its processor without any override.
     pub processor: String,
+    /// Whether the runtime itself reported the modes, so that one left out is not there.
+    pub modes_reported: bool,
     /// The variable that overrides this device's processor and no other's.
     pub override_variable: String,
 }

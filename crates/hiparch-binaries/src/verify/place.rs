@@ -19,6 +19,11 @@ pub(crate) fn resolve(from: &str, relative: &str) -> String {
     format!("{root}{}", parts.join("/"))
 }
 
+/// A path's package, if any, and the place that the file has once that is unpacked.
+pub(crate) fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('!').unwrap_or(("", path))
+}
+
 /// The length of the folder or package that all `paths` lie in, with its separator.
 pub(crate) fn shared_folder<'a>(mut paths: impl Iterator<Item = &'a str>) -> usize {
     let first = paths.next().unwrap_or_default().as_bytes();

@@ -1,6 +1,6 @@
 //! Groups an inventory's files into the things that each get a verdict.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use hiparch_targets::{TargetId, Vendor};
 
@@ -23,23 +23,41 @@ pub(super) struct Subject<'a> {
 /// The rows, in the order of their first files.
 pub(super) fn subjects(files: &[File]) -> Vec<Subject<'_>> {
     let shared = place::shared_folder(files.iter().map(|file| file.path.as_str()));
+    let hosts = files.iter().filter(|file| file.host != Host::Raw);
+    let host_packages: HashSet<_> = hosts.map(|file| place::split(&file.path).0).collect();
     let mut subjects = Vec::<Subject>::new();
     let mut positions = HashMap::new();
     for file in files {
         let (kind, path) = row_of(file, shared);
-        let position = *positions.entry((kind, path.clone())).or_insert_with(|| {
-            subjects.push(Subject {
+        // A package with no host code is one of several device packages that share a folder.
+        let key = match (kind, place::split(&path)) {
+            (Kind::Data | Kind::KpackArchives, (package, installed))
+                if !host_packages.contains(package) =>
+            {
+                installed.to_owned()
+            }
+            _ => path.clone(),
+        };
+        let position = *positions
+            .entry((kind, key.clone()))
+            .or_insert(subjects.len());
+        match subjects.get_mut(position) {
+            Some(subject) => {
+                subject.files.push(file);
+                if subject.path != path {
+                    subject.path = key;
+                }
+            }
+            None => subjects.push(Subject {
                 path,
                 kind,
-                files: Vec::new(),
+                files: vec![file],
                 runs: match kind {
                     Kind::Embedded | Kind::KpackHost => runs(file),
                     _ => Vec::new(),
                 },
-            });
-            subjects.len() - 1
-        });
-        subjects[position].files.push(file);
+            }),
+        }
     }
     subjects
 }

@@ -1,11 +1,109 @@
 //! `hiparch prune`.
 
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use hiparch_binaries::prune::{self, Destination, Error, Request};
+use hiparch_host::gpu;
+use hiparch_targets::TargetId;
+
 use super::Answer;
 use crate::context::Context;
+use crate::output;
+
+pub type Report = prune::Report;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(group = clap::ArgGroup::new("destination").required(true).multiple(true))]
+pub struct Args {
+    /// A library, program, object, archive, wheel, tarball or folder
+    #[arg(value_name = "PATH")]
+    path: PathBuf,
+    /// The GPUs to keep code for: families, targets, products, `all` or `native`
+    #[arg(long, value_name = "NAME", num_args = 1.., required = true)]
+    keep: Vec<String>,
+    /// Write the result here. A file goes into an existing folder under its own name
+    #[arg(short, long, value_name = "OUT", group = "destination")]
+    output: Option<PathBuf>,
+    /// Replace the input with the result
+    #[arg(long, group = "destination", conflicts_with = "output")]
+    in_place: bool,
+    /// Only show what would be saved
+    #[arg(long, group = "destination")]
+    dry_run: bool,
+    /// Replace an output that exists
+    #[arg(long)]
+    force: bool,
+    /// Prune although some files have no code for a GPU to keep
+    #[arg(long)]
+    allow_uncovered: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args, _: &Context) -> anyhow::Result<Answer> {
-    anyhow::bail!("`prune` is not built yet")
+pub fn run(args: Args, context: &Context) -> Result<Answer> {
+    let request = Request {
+        keep: gpus(&args.keep, context)?,
+        destination: match args.output {
+            _ if args.dry_run => Destination::Nowhere,
+            Some(path) => Destination::Path {
+                path,
+                overwrite: args.force,
+            },
+            None => Destination::InPlace,
+        },
+        allow_uncovered: args.allow_uncovered,
+    };
+    let prune = |progress: &_| prune::prune(&context.catalog, &args.path, &request, progress);
+    let report: Report = match output::progress::watch(prune) {
+        Ok(report) => report,
+        Err(error) => {
+            output::prune::refusal(&error);
+            return match error {
+                Error::Uncovered(_) => Ok(Answer::No),
+                _ => Ok(Answer::Trouble),
+            };
+        }
+    };
+    if args.json {
+        output::json(&report)?;
+    } else {
+        output::print(output::prune::text(&report))?;
+    }
+    output::prune::remarks(&report);
+    Ok(Answer::Yes)
+}
+
+fn gpus(names: &[String], context: &Context) -> Result<Vec<TargetId>> {
+    let mut targets = Vec::new();
+    for name in context.catalog.names(&names.join(" "))? {
+        let named = if name.is_native() {
+            every_device(context)?
+        } else {
+            name.targets
+        };
+        for target in named {
+            if !targets.contains(&target) {
+                targets.push(target);
+            }
+        }
+    }
+    ensure!(!targets.is_empty(), "--keep names no GPU");
+    Ok(targets)
+}
+
+/// What is removed cannot be had back, so hidden GPUs count, with and without any override,
+/// and in every mode.
+fn every_device(context: &Context) -> Result<Vec<TargetId>> {
+    let found = gpu::detect(&context.env, &context.catalog)?;
+    if let Some(gap) = found.gap() {
+        bail!(gpu::GpuError::Unsure(gap.clone()));
+    }
+    ensure!(!found.gpus.is_empty(), gpu::GpuError::NoGpu);
+    let processors = found
+        .gpus
+        .iter()
+        .flat_map(|gpu| [&gpu.target, &gpu.effective]);
+    Ok(processors.map(TargetId::bare).collect())
 }

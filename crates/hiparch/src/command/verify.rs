@@ -53,7 +53,7 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
         .files
         .extract_if(.., |file| is_ignored(&file.path))
         .count();
-    let mut report = verify::verify(&context.catalog, &inventory, &request);
+    let mut report: Report = verify::verify(&context.catalog, &inventory, &request);
     report
         .notes
         .extend(empty.into_iter().chain(output::verify::ignored(ignored)));
@@ -117,9 +117,10 @@ fn visible_devices(context: &Context) -> Result<Vec<Gpu>> {
         target: device.effective_id.clone(),
         device: Some(Device {
             processor: device.target.clone(),
+            modes_reported: device.modes_reported,
             override_variable: match is_alone {
                 true => overrides::VARIABLE.to_owned(),
-                false => format!("{}_{}", overrides::VARIABLE, device.node),
+                false => device.override_variable(),
             },
         }),
     };

@@ -1,1 +1,164 @@
-//! Output of `diff`.
+//! What a release gained and lost.
+
+use std::path::Path;
+
+use hiparch_binaries::diff::{Bytes, Family, Gpu, Report, Support};
+use hiparch_targets::{TargetId, join};
+
+use super::html::{Cell, Grid, Mark, Page, Row, Series, by_generation};
+use super::inspect::{count, size};
+use super::{printable, table};
+
+/// Longer lists are cut; `--json` has them whole.
+const NAMES_SHOWN: usize = 4;
+
+pub fn text(report: &Report) -> String {
+    let mut blocks = Vec::new();
+    if !report.targets.is_empty() {
+        blocks.push(table(
+            &["target", "old", "new", "change"],
+            byte_rows(&report.targets),
+        ));
+    }
+    if !report.families.is_empty() {
+        let row = |family: &Family| vec![family.name.clone(), members(family)];
+        blocks.push(table(
+            &["family", "members"],
+            report.families.iter().map(row),
+        ));
+    }
+    let changes = [("lost", &report.lost), ("gained", &report.gained)];
+    let lines = changes.into_iter().flat_map(|(verb, gpus)| {
+        gpus.iter()
+            .map(move |gpu| format!("{}\n", printable(&change(verb, gpu))))
+    });
+    blocks.push(lines.collect());
+    blocks.push(format!("{}\n", summary(report)));
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n")
+}
+
+fn byte_rows(targets: &[Bytes]) -> Vec<Vec<String>> {
+    let row = |name: String, old: Option<u64>, new: Option<u64>| {
+        let shown = |bytes: Option<u64>| bytes.map_or("-".into(), size);
+        let (before, after) = (old.unwrap_or(0), new.unwrap_or(0));
+        let change = match after.cmp(&before) {
+            std::cmp::Ordering::Less => format!("-{}", size(before - after)),
+            std::cmp::Ordering::Equal => String::new(),
+            std::cmp::Ordering::Greater => format!("+{}", size(after - before)),
+        };
+        vec![name, shown(old), shown(new), change]
+    };
+    let mut targets = Vec::from_iter(targets);
+    targets.sort_by_key(|it| by_generation(&it.target));
+    let total =
+        |side: fn(&Bytes) -> Option<u64>| Some(targets.iter().filter_map(|it| side(it)).sum());
+    let total = row("total".into(), total(|it| it.old), total(|it| it.new));
+    let rows = targets
+        .iter()
+        .map(|it| row(it.target.to_string(), it.old, it.new));
+    rows.chain([total]).collect()
+}
+
+fn members(family: &Family) -> String {
+    let signed =
+        |sign, targets: &[TargetId]| Vec::from_iter(targets.iter().map(|it| format!("{sign}{it}")));
+    [signed('+', &family.gained), signed('-', &family.lost)]
+        .concat()
+        .join(" ")
+}
+
+fn change(verb: &str, gpu: &Gpu) -> String {
+    let mut line = format!("{verb} {}", gpu.target);
+    if !gpu.products.is_empty() {
+        line += &format!(" ({})", some_of(&gpu.products));
+    }
+    let is_whole = gpu.old.min(gpu.new) == Support::None;
+    match gpu.causes.as_slice() {
+        [_, ..] if !is_whole => line + &format!(" in {}", some_of(&gpu.causes)),
+        _ if !is_whole || gpu.new == Support::Partial => line + " in part",
+        _ => line,
+    }
+}
+
+fn some_of(names: &[String]) -> String {
+    match names.split_at_checked(NAMES_SHOWN) {
+        Some((shown, rest)) if rest.len() > 1 => {
+            format!("{} and {} more", shown.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}
+
+fn summary(report: &Report) -> String {
+    if !report.problems.is_empty() {
+        format!(
+            "not reliable: {} with the input",
+            count(report.problems.len(), "problem")
+        )
+    } else if !report.lost.is_empty() {
+        format!(
+            "support is lost for {}",
+            join(report.lost.iter().map(|gpu| &gpu.target), ", ")
+        )
+    } else if report.gained.is_empty() && report.unchanged.is_empty() {
+        "neither supports any GPU".into()
+    } else {
+        "no GPU loses support".into()
+    }
+}
+
+pub fn page(report: &Report, old: &Path, new: &Path) -> Page {
+    let mut gpus: Vec<_> = report
+        .lost
+        .iter()
+        .chain(&report.gained)
+        .chain(&report.unchanged)
+        .collect();
+    gpus.sort_by_key(|gpu| by_generation(&gpu.target));
+    gpus.dedup_by_key(|gpu| &gpu.target);
+    let cell = |support| match support {
+        Support::Full => (Mark::Yes, "yes"),
+        Support::Partial => (Mark::Partial, "in part"),
+        Support::None => (Mark::No, "no"),
+    };
+    let row = |path: &Path, side: fn(&Gpu) -> Support| Row {
+        label: path.display().to_string(),
+        cells: (gpus
+            .iter()
+            .map(|gpu| (cell(side(gpu)), gpu.causes.join(", "))))
+        .map(|((mark, text), detail)| Cell {
+            mark,
+            text: text.into(),
+            detail,
+        })
+        .collect(),
+    };
+    let series = |name: &str, side: fn(&Bytes) -> Option<u64>| Series {
+        name: name.into(),
+        bytes: report
+            .targets
+            .iter()
+            .filter_map(|it| Some((it.target.clone(), side(it)?)))
+            .collect(),
+    };
+    let notes = (report.lost.iter().map(|gpu| change("lost", gpu)))
+        .chain(report.gained.iter().map(|gpu| change("gained", gpu)))
+        .chain(
+            report
+                .families
+                .iter()
+                .map(|it| format!("{}: {}", it.name, members(it))),
+        )
+        .chain(report.problems.iter().map(ToString::to_string));
+    Page {
+        title: "What changed".into(),
+        summary: vec![summary(report)],
+        grid: Grid {
+            columns: gpus.iter().map(|gpu| gpu.target.clone()).collect(),
+            rows: vec![row(old, |gpu| gpu.old), row(new, |gpu| gpu.new)],
+        },
+        series: vec![series("old", |it| it.old), series("new", |it| it.new)],
+        notes: notes.collect(),
+    }
+}

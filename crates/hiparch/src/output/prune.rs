@@ -1,1 +1,111 @@
-//! Output of `prune`.
+//! What pruning saved, per file and per target.
+
+use std::collections::BTreeMap;
+
+use hiparch_binaries::prune::{Action, Change, Error, Report};
+use hiparch_targets::{TargetId, join};
+
+use super::html::by_generation;
+use super::inspect::{count, problems, size};
+use super::{error, note, printable, table, verify};
+
+pub fn text(report: &Report) -> String {
+    let mut blocks = Vec::new();
+    if !report.files.is_empty() {
+        blocks.push(table(
+            &["before", "after", "", "file"],
+            file_rows(&report.files),
+        ));
+        let mut targets = Vec::from_iter(&report.targets);
+        targets.sort_by_key(|(target, _)| by_generation(target));
+        let row = |(target, bytes): (&TargetId, &u64)| vec![target.to_string(), size(*bytes)];
+        blocks.push(table(
+            &["target", "removed, uncompressed"],
+            targets.into_iter().map(row),
+        ));
+    }
+    let sizes = match report.files.is_empty() {
+        true => "nothing to remove".to_owned(),
+        false => format!("{} -> {}", size(report.before), size(report.after)),
+    };
+    let place = report
+        .output
+        .as_ref()
+        .map_or("dry run".into(), |path| printable(path));
+    blocks.push(format!(
+        "{place}: {sizes}, keeping {}\n",
+        join(&report.keep, ", ")
+    ));
+    blocks.join("\n")
+}
+
+/// Data folders lose thousands of files, so removed files share a row with their neighbours.
+fn file_rows(files: &[Change]) -> impl Iterator<Item = Vec<String>> {
+    fn folder(file: &Change) -> Option<&str> {
+        let (folder, _) = file.path.rsplit_once('/')?;
+        (file.action == Action::Removed).then_some(folder)
+    }
+    let groups = files.chunk_by(|a, b| folder(a).is_some() && folder(a) == folder(b));
+    groups.map(|group| {
+        let first = &group[0];
+        let action = match first.action {
+            Action::Cut => "cut",
+            Action::Zeroed => "zeroed",
+            Action::Removed => "removed",
+        };
+        let label = match folder(first).filter(|_| group.len() > 1) {
+            Some(folder) => format!("{} in {folder}", count(group.len(), "file")),
+            None => first.path.clone(),
+        };
+        let before = group.iter().map(|file| file.before).sum();
+        vec![size(before), size(first.after), action.into(), label]
+    })
+}
+
+pub fn remarks(report: &Report) {
+    for file in &report.files {
+        for text in &file.notes {
+            note(printable(&format!("{}: {text}", file.path)));
+        }
+    }
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+    for leftover in &report.kept {
+        by_reason
+            .entry(&leftover.reason)
+            .or_default()
+            .push(leftover);
+    }
+    for (reason, leftovers) in by_reason {
+        let targets = || leftovers.iter().flat_map(|leftover| &leftover.targets);
+        let names = std::collections::BTreeSet::from_iter(targets().map(|(target, _)| target));
+        let others = match leftovers.len() - 1 {
+            0 => String::new(),
+            more => format!(" and {}", count(more, "more file")),
+        };
+        note(printable(&format!(
+            "{}{others}: kept {} for {}, because {reason}",
+            leftovers[0].path,
+            size(targets().map(|(_, bytes)| bytes).sum()),
+            join(names, ", "),
+        )));
+    }
+}
+
+pub fn refusal(refusal: &Error) {
+    match refusal {
+        Error::Damaged(found) => problems(found),
+        Error::Uncovered(verdicts) if verdicts.files.is_empty() => {
+            return error("there is no device code, so nothing was pruned");
+        }
+        Error::Uncovered(verdicts) => {
+            let lines = verify::explanations(verdicts, false);
+            note(join(lines.iter().map(|line| printable(line)), "\n"));
+            let cells = verdicts.files.iter().flat_map(|row| &row.cells);
+            if verdicts.files.len() > 1 && cells.into_iter().any(|cell| cell.running > 0) {
+                note("if you do not need those files, --allow-uncovered prunes all the same");
+            }
+        }
+        _ => {}
+    }
+    error(printable(&refusal.to_string()));
+}

@@ -112,11 +112,7 @@ fn details(report: &Report, at: usize, gpu: &Column) -> Vec<String> {
     remedies.dedup();
     lines.extend(remedies.iter().map(|remedy| format!("fix: {remedy}")));
     lines.extend(gpu.workaround.iter().map(|it| format!("or: {it}")));
-    lines.extend(
-        gpu.needs_rocm
-            .iter()
-            .map(|it| format!("it needs ROCm {it} or later")),
-    );
+
     if !gpu.failing_modes.is_empty() {
         let failing = join(&gpu.failing_modes, " or ");
         lines.push(format!(
@@ -146,7 +142,16 @@ pub fn summary(report: &Report, exact: bool) -> String {
     } else {
         let names = join(report.gpus.iter().map(|gpu| &gpu.name), ", ");
         let nothing_else = if exact { ", and has no other code" } else { "" };
-        format!("yes: it has code for {names}{nothing_else}")
+        let release = report
+            .gpus
+            .iter()
+            .filter_map(|gpu| gpu.needs_rocm.as_ref())
+            .max();
+        let needs = release.map(|it| format!("; it needs ROCm {it} or later"));
+        format!(
+            "yes: it has code for {names}{nothing_else}{}",
+            needs.unwrap_or_default()
+        )
     }
 }
 

@@ -1,0 +1,31 @@
+//! Rewrites archives. Whatever the plan does not name is copied byte for byte.
+
+pub(super) mod ar;
+pub(super) mod record;
+pub(super) mod tar;
+pub(super) mod zip;
+mod zip_headers;
+
+use crate::container::Kind;
+
+/// What the archive at `path` belongs to, if that records digests which a rewrite would break.
+pub(super) fn sealed(path: &str, kind: Option<Kind>) -> Option<&'static str> {
+    let name = path.rsplit(['/', '!']).next().unwrap_or(path);
+    let is_member = path.ends_with(&format!("!{name}"));
+    match kind {
+        Some(Kind::Rpm) => Some("an RPM package"),
+        Some(Kind::Cpio) => Some("a cpio archive"),
+        _ if path.contains("blobs/sha256/") || name == "layer.tar" => Some(IMAGE),
+        _ if is_member && name.starts_with("data.tar") => Some("a Debian package"),
+        _ if is_member && name.starts_with("pkg-") && name.ends_with(".tar.zst") => Some(CONDA),
+        _ if is_member && name.split('.').next().is_some_and(is_digest) => Some(IMAGE),
+        _ => None,
+    }
+}
+
+const IMAGE: &str = "a container image";
+const CONDA: &str = "a conda package";
+
+fn is_digest(name: &str) -> bool {
+    name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

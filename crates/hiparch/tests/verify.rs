@@ -1,0 +1,234 @@
+//! `verify`, `diff` and `prune` as a user sees them.
+
+#[path = "../../hiparch-binaries/tests/craft/mod.rs"]
+mod craft;
+mod support;
+
+use craft::bundle;
+use support::{Run, Scratch};
+
+fn scratch() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("a.hipfb", bundle(&["gfx90a:xnack-", "gfx1030", "gfx1200"]));
+    scratch.write("b.hipfb", bundle(&["gfx90a:xnack-", "gfx1030"]));
+    scratch.write("host.so", "no device code");
+    scratch
+}
+
+/// Runs `line` on a machine with the GPUs `names`.
+fn on_machine(scratch: &Scratch, names: &str, env: &[(&str, &str)], line: &str) -> Run {
+    let mut command = scratch.command();
+    command.env("HIPARCH_GPUS", scratch.write("gpus.txt", names));
+    Run::of(command.envs(env.iter().copied()).args(line.split(' ')))
+}
+
+#[test]
+fn the_grid_and_its_reasons() {
+    let run = scratch().run("verify a.hipfb b.hipfb host.so --for MI210 gfx1031,gfx1200");
+    run.says(1, &["host.so has no device code"]);
+    insta::assert_snapshot!(run.stdout, @"
+    gfx90a  gfx1031  gfx1200  file
+    yes     NO       yes      a.hipfb
+    yes     NO       NO       b.hipfb
+
+    gfx90a:
+      it runs as gfx90a:sramecc+:xnack-, and would not as gfx90a:sramecc+:xnack+ or gfx90a:sramecc-:xnack+
+    gfx1031:
+      a.hipfb: no code for gfx1031; it has gfx1030, gfx1200, gfx90a:xnack-
+      b.hipfb: no code for gfx1031; it has gfx1030, gfx90a:xnack-
+      fix: rebuild with gfx1031 in GPU_TARGETS, CMAKE_HIP_ARCHITECTURES or --offload-arch
+      or: HSA_OVERRIDE_GFX_VERSION=10.3.0 makes it load the code for gfx1030, whose instructions it can run; AMD does not support overrides, so prefer a build for gfx1031
+    gfx1200:
+      b.hipfb: no code for gfx1200; it has gfx1030, gfx90a:xnack-
+      fix: rebuild with gfx1200 in GPU_TARGETS, CMAKE_HIP_ARCHITECTURES or --offload-arch
+
+    no: not ready to run on gfx1031, gfx1200
+    ");
+}
+
+#[test]
+fn exit_codes() {
+    let scratch = scratch();
+    scratch.write("short.hipfb", &bundle(&["gfx1030"])[..300]);
+    for (line, code) in [
+        ("a.hipfb --for gfx1030", 0),
+        ("a.hipfb --for gfx1030 --exact", 1),
+        ("b.hipfb --for gfx1030 gfx90a --exact", 0),
+        ("a.hipfb b.hipfb --for gfx1200", 1),
+        ("a.hipfb b.hipfb --for gfx1200 --ignore b.hip", 0),
+        ("a.hipfb --for gfx1200 --ignore hipfb", 1),
+        ("a.hipfb --for gfx1200 --rocm 5.7", 1),
+        ("host.so --for gfx1030", 1),
+        ("a.hipfb short.hipfb --for gfx1030", 2),
+        ("a.hipfb missing --for gfx1030", 2),
+        ("a.hipfb --for gfx103O", 2),
+        ("a.hipfb --for none", 2),
+        ("a.hipfb", 2),
+    ] {
+        scratch.run(&format!("verify {line}")).exits(code);
+    }
+}
+
+#[test]
+fn the_projects_selection_is_the_default() {
+    let scratch = scratch();
+    scratch.write("hiparch.toml", "[select]\nnames = [\"gfx1200\"]\n");
+    scratch.run("verify a.hipfb").exits(0);
+    scratch.run("verify b.hipfb").exits(1);
+}
+
+#[test]
+fn native_judges_each_device_under_the_override() {
+    let (scratch, line) = (scratch(), "verify a.hipfb --for native --json");
+    let report = on_machine(&scratch, "gfx1200\ngfx1032", &[], line).json(1);
+    assert_eq!(report["gpus"][0]["runs"], true);
+    let advice = report["gpus"][1]["workaround"].as_str().unwrap();
+    assert!(
+        advice.starts_with("HSA_OVERRIDE_GFX_VERSION_2=10.3.0"),
+        "{advice}"
+    );
+
+    let for_one = [("HSA_OVERRIDE_GFX_VERSION_2", "10.3.0")];
+    on_machine(&scratch, "gfx1200\ngfx1032", &for_one, line).exits(0);
+
+    let for_all = [("HSA_OVERRIDE_GFX_VERSION", "10.3.0")];
+    let report = on_machine(&scratch, "gfx1200\ngfx1032", &for_all, line).json(1);
+    assert!(report["gpus"][0]["danger"].is_string());
+    assert_eq!(report["gpus"][1]["runs"], true);
+}
+
+#[test]
+fn keep_native_serves_hidden_gpus_with_and_without_the_override() {
+    let scratch = scratch();
+    scratch.write(
+        "in",
+        bundle(&["gfx90a:xnack-", "gfx1030", "gfx1032", "gfx1200"]),
+    );
+    let env = [
+        ("HSA_OVERRIDE_GFX_VERSION_2", "10.3.0"),
+        ("HIP_VISIBLE_DEVICES", "1"),
+    ];
+    let run = on_machine(
+        &scratch,
+        "gfx1200\ngfx1032",
+        &env,
+        "prune in --keep native -o out --json",
+    );
+    assert_eq!(
+        run.json(0)["targets"],
+        serde_json::json!({"gfx90a:xnack-": craft::code_object("gfx90a").len()})
+    );
+}
+
+#[test]
+fn prune_reports_and_refuses() {
+    let scratch = scratch();
+    insta::assert_snapshot!(scratch.run("prune a.hipfb --keep gfx1200 --dry-run").exits(0), @"
+    before   after       file
+    1.51 kB  560 B  cut  a.hipfb
+
+    target         removed, uncompressed
+    gfx90a:xnack-  416 B
+    gfx1030        416 B
+
+    dry run: 1.51 kB -> 560 B, keeping gfx1200
+    ");
+    scratch
+        .run("prune a.hipfb --keep gfx1200")
+        .says(2, &["--output"]);
+    scratch
+        .run("prune b.hipfb --keep gfx1200 -o out")
+        .says(1, &["no code for gfx1200"]);
+    scratch
+        .run("prune host.so --keep gfx1200 -o out")
+        .says(1, &["no device code"]);
+    scratch
+        .run("prune a.hipfb --keep gfx1200 -o b.hipfb")
+        .says(2, &["--force"]);
+    scratch
+        .run("prune . --keep gfx1200 --in-place")
+        .says(1, &["--allow-uncovered"]);
+    scratch
+        .run("prune . --keep gfx1200 --in-place --allow-uncovered")
+        .says(0, &["b.hipfb: kept"]);
+    scratch.run("verify a.hipfb --for gfx1200 --exact").exits(0);
+    scratch
+        .run("verify b.hipfb --for gfx90a gfx1030 --exact")
+        .exits(0);
+}
+
+#[test]
+fn diff_of_artifacts() {
+    let scratch = scratch();
+    insta::assert_snapshot!(scratch.run("diff a.hipfb b.hipfb").exits(1), @"
+    target         old      new    change
+    gfx90a:xnack-  416 B    416 B
+    gfx1030        416 B    416 B
+    gfx1200        416 B    -      -416 B
+    total          1.25 kB  832 B  -416 B
+
+    lost gfx1200 (Radeon RX 9050, Radeon RX 9060, Radeon RX 9060 XT, Radeon RX 9060 XT LP)
+
+    support is lost for gfx1200
+    ");
+    assert!(
+        scratch
+            .run("diff b.hipfb a.hipfb")
+            .exits(0)
+            .contains("gained gfx1200")
+    );
+    scratch.run("diff a.hipfb missing").says(2, &["missing"]);
+    scratch
+        .run("diff a.hipfb builtin")
+        .says(2, &["two catalogs"]);
+}
+
+#[test]
+fn diff_of_catalogs() {
+    let scratch = Scratch::new();
+    let registry =
+        |rows: &str| format!("function(therock_add_amdgpu_target)\nendfunction()\n{rows}");
+    scratch.write(
+        "old.cmake",
+        registry(
+            "therock_add_amdgpu_target(gfx906 \"A\" FAMILY dgpu-all)\n\
+             therock_add_amdgpu_target(gfx942 \"B\" FAMILY dgpu-all)\n",
+        ),
+    );
+    scratch.write(
+        "new.cmake",
+        registry(
+            "therock_add_amdgpu_target(gfx942 \"B\" FAMILY dgpu-all EXCLUDE_TARGET_PROJECTS rccl)\n\
+             therock_add_amdgpu_target(gfx950 \"C\" FAMILY dgpu-all)\n",
+        ),
+    );
+    insta::assert_snapshot!(scratch.run("diff old.cmake new.cmake").exits(1), @"
+    family    members
+    dgpu-all  +gfx950 -gfx906
+
+    lost gfx906 (Instinct MI50, Instinct MI60, Radeon PRO Vega II, Radeon PRO Vega II Duo and 2 more)
+    lost gfx942 (Instinct MI300A, Instinct MI300X, Instinct MI308X, Instinct MI325X) in rccl
+    gained gfx950 (Instinct MI350X, Instinct MI350P, Instinct MI355X)
+
+    support is lost for gfx906, gfx942
+    ");
+    scratch.run("diff builtin builtin").exits(0);
+}
+
+#[test]
+fn pages_keep_file_names_as_text() {
+    let scratch = scratch();
+    scratch.write("&lt;b.hipfb", bundle(&["gfx1030"]));
+    for line in [
+        "verify &lt;b.hipfb --for gfx1200",
+        "diff a.hipfb &lt;b.hipfb",
+    ] {
+        scratch.run(&format!("{line} --html page.html")).exits(1);
+        let page = std::fs::read_to_string(scratch.path().join("page.html")).unwrap();
+        assert!(
+            page.contains("Radeon RX 9060")
+                && page.contains("lt;b.hipfb")
+                && !page.contains("&lt;b")
+        );
+    }
+}
