@@ -60,7 +60,7 @@ def cover(scratch: Path) -> None:
         spelled = provision.call(
             provision.hiparch(), "args", "clang@22", *names, "--json", cwd=scratch
         )
-        command = [LLVM / "clang", "-x", "hip", "-nogpulib", "-nogpuinc", "-O3", "-c", "k.hip"]
+        command = [str(LLVM / "clang"), "-x", "hip", "-nogpulib", "-nogpuinc", "-O3", "-c", "k.hip"]
         timing = harness.measure(
             [*command, *json.loads(spelled)["args"]], runs=3, warmup=0, cwd=scratch
         )
