@@ -15,13 +15,17 @@ inline void check(hipError_t status) {
   std::exit(77);
 }
 
-template <void (*Kernel)(int*)>
-int run_kernel() {
+// Launch is a callable, since a kernel's pointer type differs between platforms.
+template <class Launch>
+int result_of(Launch launch) {
   int result = 0, *slot;
   check(hipMalloc(&slot, sizeof result));
-  hipLaunchKernelGGL(Kernel, dim3(1), dim3(1), 0, nullptr, slot);
+  launch(slot);
   check(hipGetLastError());
   check(hipMemcpy(&result, slot, sizeof result, hipMemcpyDeviceToHost));
   check(hipFree(slot));
   return result;
 }
+
+#define RUN_KERNEL(kernel) \
+  result_of([](int* slot) { hipLaunchKernelGGL(kernel, dim3(1), dim3(1), 0, nullptr, slot); })

@@ -20,7 +20,6 @@ fn launcher(backend: Backend) -> Launcher {
     Launcher {
         backend,
         device_compiler: compiler.into(),
-        llvm: None,
         host_compiler: "g++".into(),
         compile_flags: words(flags),
         link_flags: words("-lruntime"),

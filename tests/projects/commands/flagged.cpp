@@ -9,4 +9,4 @@ __global__ void from_options(int* out) {
   *out = FOR_ALL + ALSO_FOR_ALL + OPTION + CONFIGURATION + included;
 }
 
-int sum_of_options() { return run_kernel<from_options>(); }
+int sum_of_options() { return RUN_KERNEL(from_options); }

@@ -6,4 +6,4 @@
 
 __global__ void seven(int* out) { *out = 7; }
 
-int from_suffix() { return run_kernel<seven>(); }
+int from_suffix() { return RUN_KERNEL(seven); }

@@ -4,4 +4,4 @@ __global__ void value(int* out) {
   if constexpr (VALUE > 0) *out = VALUE;
 }
 
-int from_language() { return run_kernel<value>(); }
+int from_language() { return RUN_KERNEL(value); }

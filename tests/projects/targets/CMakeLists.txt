@@ -33,9 +33,9 @@ target_link_libraries(host_only PRIVATE hip::host)
 target_compile_definitions(host_only PRIVATE SIDE=host_side)
 
 # Relocatable device code, with the callee in an archive.
-add_library(callee STATIC callee.cpp)
+add_library(callee STATIC callee.cpp archived.c)
 target_link_libraries(callee PUBLIC hip::device)
-target_compile_options(callee PUBLIC -fgpu-rdc)
+target_compile_options(callee PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-fgpu-rdc>)
 target_link_options(callee INTERFACE -fgpu-rdc)
 
 add_executable(app main.cpp)

@@ -10,4 +10,4 @@ __global__ void from_flags(int* out) {
   *out = first + second + sum(LIST) + offset;
 }
 
-int sum_of_flags() { return run_kernel<from_flags>(); }
+int sum_of_flags() { return RUN_KERNEL(from_flags); }

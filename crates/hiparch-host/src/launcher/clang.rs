@@ -1,8 +1,6 @@
 //! Compiling HIP with clang.
 
-use std::path::Path;
-
-use super::{Arguments, Flag, Launcher, Step};
+use super::{Flag, Launcher, Step};
 
 /// What clang needs when the flags, and the link, were meant for another compiler.
 const WHEN_SWAPPED: &[&str] = &[
@@ -13,9 +11,6 @@ const WHEN_SWAPPED: &[&str] = &[
     "-Wno-ignored-optimization-argument",
     "-Wno-unused-command-line-argument",
 ];
-
-/// From this release on, clang takes device code from an archive that is given by its path.
-const LLVM_READS_ARCHIVES: u32 = 16;
 
 /// Adds all but the source and the output. `swapped` says that the command named another compiler.
 pub(super) fn compile(
@@ -48,29 +43,4 @@ pub(super) fn target_flags(targets: &[String]) -> impl Iterator<Item = String> {
     targets
         .iter()
         .map(|target| format!("--offload-arch={target}"))
-}
-
-/// Names each archive once more as `-l`, the only form in which an old clang looks into it.
-pub(super) fn archives_by_name(launcher: &Launcher, arguments: &Arguments) -> Vec<String> {
-    let by_name = |path: &str| {
-        let path = Path::new(".").join(path);
-        let name = path
-            .file_name()?
-            .to_str()?
-            .strip_prefix("lib")?
-            .strip_suffix(".a")?;
-        Some([
-            format!("-L{}", path.parent()?.display()),
-            format!("-l{name}"),
-        ])
-    };
-    let mut archives = Vec::new();
-    if launcher.llvm.is_some_and(|llvm| llvm < LLVM_READS_ARCHIVES) {
-        for flags in arguments.inputs().filter_map(|input| by_name(&input.path)) {
-            if !archives.contains(&flags) {
-                archives.push(flags);
-            }
-        }
-    }
-    archives.concat()
 }

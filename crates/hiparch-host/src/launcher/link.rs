@@ -2,7 +2,7 @@
 
 use super::arguments::Item;
 use super::{Arguments, Backend, Flag, Invocation, Language, LaunchError, Launcher, Step};
-use super::{clang, nvcc};
+use super::{archive, clang, nvcc};
 
 impl Launcher {
     /// The steps that link. `objects` stand for the command's sources, in order.
@@ -14,7 +14,7 @@ impl Launcher {
     ) -> Result<Vec<Step>, LaunchError> {
         let relocatable = arguments.relocatable && self.backend != Backend::Host;
         let by_clang = relocatable && self.backend == Backend::Clang;
-        let words = link_words(arguments, objects, |flag| match self.backend {
+        let mut words = link_words(arguments, objects, |flag| match self.backend {
             Backend::Nvcc if nvcc::owns(flag) => false,
             _ => by_clang || !flag.is_for_device(),
         });
@@ -25,6 +25,7 @@ impl Launcher {
             self.require_targets(arguments)?;
         }
         if by_clang {
+            words = archive::unpack(words, arguments, invocation.scratch)?;
             step = step
                 .with(["--hip-link", "-Wno-unused-command-line-argument"])
                 .with(clang::target_flags(&arguments.targets));
@@ -35,9 +36,6 @@ impl Launcher {
             step = step.with([object]);
         }
         step = step.with(words);
-        if by_clang {
-            step = step.with(clang::archives_by_name(self, arguments));
-        }
         if relocatable {
             step = step.with(&self.device_link_flags);
         }

@@ -4,6 +4,7 @@
 //! `--offload-arch` names its targets. A [`Launcher`] turns such a command, whichever C++ compiler
 //! it names, into the commands that the platform's own compiler needs. It leaves all others alone.
 
+mod archive;
 mod arguments;
 mod clang;
 mod link;
@@ -40,8 +41,6 @@ pub struct Launcher {
     pub backend: Backend,
     /// Compiles device sources.
     pub device_compiler: String,
-    /// The LLVM release of `device_compiler`, if it is a clang.
-    pub llvm: Option<u32>,
     /// Links, and compiles what holds no device code, where the command names only a driver.
     pub host_compiler: String,
     /// What `device_compiler` needs to find and compile HIP.
@@ -184,6 +183,10 @@ impl Launcher {
             .collect();
         if !flags.iter().any(Flag::is_standard) {
             flags.insert(0, Flag::new(format!("-std=gnu++{}", self.standard)));
+        }
+        if !self.needs_targets {
+            // CMake links a host-only test, and chipStar's headers alone refer to device code.
+            flags.retain(|flag| flag.name != "--cuda-host-only");
         }
         let step = Step::new(invocation.wrappers, &self.device_compiler);
         let step = match self.backend {

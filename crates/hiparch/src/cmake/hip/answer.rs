@@ -126,13 +126,15 @@ fn launcher(toolchain: &Toolchain, targets: &[TargetId], standard: Option<&str>)
             .collect(),
         _ => toolchain.device_link_flags.clone(),
     };
+    let mut compile_flags = toolchain.compile_flags.clone();
+    // Every other HIP compiler defines this before the first include; HIP-CPU only in its headers.
+    compile_flags.extend((backend == Backend::Host).then(|| "-D__HIPCC__=".to_owned()));
     let standard = standard.and_then(|year| year.parse().ok());
     Launcher {
         backend,
         device_compiler: toolchain.device_compiler.path.display().to_string(),
-        llvm: clang_version(toolchain).map(|version| version.part(0)),
         host_compiler: host.map_or("c++".into(), |host| host.path.display().to_string()),
-        compile_flags: toolchain.compile_flags.clone(),
+        compile_flags,
         link_flags: toolchain.link_flags.clone(),
         device_link_flags,
         targets: targets.iter().map(ToString::to_string).collect(),
@@ -248,8 +250,9 @@ impl Answer {
             "clang_version",
             version.map_or(ASSUMED_CLANG.into(), ToString::to_string),
         );
-        // CMake has no name for the CPU, and adds no flags for AMD when there are no targets.
-        let known = Some(toolchain.platform).filter(|platform| *platform != Platform::Cpu);
+        // For `amd` with no targets CMake adds no flags. It has no `cpu`, and for `spirv` it would
+        // add a second set of chipStar's.
+        let known = Some(toolchain.platform).filter(|platform| takes_targets(*platform));
         self.set("language_platform", known.unwrap_or(Platform::Amd));
 
         let own_options = match (launcher.backend, toolchain.implementation) {

@@ -92,7 +92,8 @@ struct Graph {
 #[derive(Deserialize)]
 struct Node {
     file: usize,
-    line: Option<usize>,
+    /// Negative for a deferred call.
+    line: Option<i64>,
     parent: Option<usize>,
 }
 
@@ -187,7 +188,9 @@ impl Graph {
         let is_own =
             file.is_relative() && !file.iter().any(|part| part == super::configure::PREFIX);
         match node.line {
-            Some(line) if is_own => Some(format!("{}:{line}", source.join(file).display())),
+            Some(line) if is_own && line > 0 => {
+                Some(format!("{}:{line}", source.join(file).display()))
+            }
             _ => self.place(node.parent?, source),
         }
     }

@@ -110,9 +110,7 @@ impl<'a> Folder<'a> {
             "-UCMAKE_HIP_ARCHITECTURES",
             "-UHIPARCH_HIP_TARGETS",
         ]);
-        cmake
-            .arg("--no-warn-unused-cli")
-            .args(&self.args.cmake_args);
+        cmake.args(&self.args.cmake_args);
         cmake.args(
             settings
                 .iter()

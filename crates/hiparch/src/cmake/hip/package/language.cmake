@@ -27,9 +27,6 @@ endmacro()
 
 macro(_hiparch_hip_set_architectures)
   set(CMAKE_HIP_PLATFORM "${_hiparch_hip_language_platform}")
-  if(CMAKE_HIP_PLATFORM STREQUAL "spirv" AND CMAKE_VERSION VERSION_LESS 4.3)
-    set(CMAKE_HIP_PLATFORM amd)
-  endif()
   set(_hiparch_hip_architectures "${_hiparch_hip_targets}")
   if(CMAKE_HIP_PLATFORM STREQUAL "nvidia" AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.28)
     # These versions take numbers, and cannot ask Clang for PTX alone: the runtime target does that.
