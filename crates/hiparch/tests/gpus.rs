@@ -423,6 +423,12 @@ fn rocminfo_shows_the_real_chip_under_an_override() {
 }
 
 #[test]
+fn early_silicon_is_no_override() {
+    let report = pasted("Name: gfx940\nChip ID: 29856(0x74a0)\n").json(0);
+    assert_eq!(column(&report, "gpus", "target"), json!(["gfx940"]));
+}
+
+#[test]
 fn rocminfo_may_be_cut_down_by_grep() {
     for pattern in ["gfx", "amdgcn", "Name"] {
         let lines: Vec<_> = ROCMINFO

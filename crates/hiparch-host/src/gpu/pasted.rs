@@ -172,7 +172,11 @@ impl Agent<'_> {
     /// `rocminfo` shows the target after any override; the chip ID tells the real one.
     fn gpu(&self, shown: TargetId, position: u32, catalog: &Catalog) -> Gpu {
         let chip = self.chip_id.and_then(|id| chip(catalog, id));
-        let real = match chip {
+        // Early silicon shares its chip ID with the processor that replaced it.
+        let is_retired = catalog
+            .processor(&shown.processor)
+            .is_some_and(|p| p.llvm_last.is_some());
+        let real = match chip.filter(|_| !is_retired) {
             Some((_, real)) if real != shown.processor => with_modes_of(&shown, real, catalog),
             _ => shown.clone(),
         };

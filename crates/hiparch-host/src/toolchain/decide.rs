@@ -1,7 +1,10 @@
 //! Decides the platform, and then the installation that serves it.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::io::ErrorKind;
 
+use super::installation::MAIN_HEADER;
 use super::layout::setting;
 use super::survey::Survey;
 use super::{CompilerKind, Installation, Origin, Platform};
@@ -144,10 +147,14 @@ pub(super) fn installation<'a>(
 }
 
 fn unfit(named: &Installation, platform: Platform) -> Finding {
-    let fault = match named.platforms.first() {
+    let header = fs::metadata(named.root.join(MAIN_HEADER));
+    let fault = match (named.platforms.first(), header) {
+        (_, Err(error)) if error.kind() == ErrorKind::PermissionDenied => {
+            format!("cannot be read: {error}")
+        }
         _ if !named.root.is_dir() => "is not a folder".to_owned(),
-        None => "has no include/hip/hip_runtime.h".to_owned(),
-        Some(other) => format!("has HIP headers for {other}, but none for {platform}"),
+        (None, _) => format!("has no {MAIN_HEADER}"),
+        (Some(other), _) => format!("has HIP headers for {other}, but none for {platform}"),
     };
     Finding::error(
         "root-unfit",
