@@ -45,7 +45,7 @@ def inspect(path: Path) -> list[str | Path]:
 def main(scratch: Path) -> None:
     provision.apt("llvm-22", "unzip", "ripgrep")
     out = scratch / "out"
-    clear = ["rm", "-rf", out]
+    clear: list[str | Path] = ["rm", "-rf", out]
     listing = f"find {out} -type f -name '*.so*' -exec {READOBJ} --offloading {{}} +"
     inputs = [provision.artifact(name) for name in WHEELS]
 
@@ -64,7 +64,7 @@ def main(scratch: Path) -> None:
         ("Compressed library (JAX)", jax_library(), "20x; aim 40x"),
         ("Plain library (rocSPARSE)", rocsparse_library(), "10x; aim 30x"),
     ]:
-        theirs = harness.measure([READOBJ, "--offloading", library], runs=5)
+        theirs = harness.measure((READOBJ, "--offloading", library), runs=5)
         harness.compare(work, harness.measure(inspect(library), runs=30), READOBJ, theirs, goal)
         inputs.append(library)
 

@@ -76,14 +76,22 @@ def marks(seen):
 def test_inspect(hiparch, shown):
     report = hiparch.json("inspect", HOSTILE, "two.so", "--html", "page.html")
     seen = shown()
-    targets = [heading.split("\n")[0] for heading in seen["headings"]]
-    assert targets == ["gfx90a:xnack+", "gfx942", "gfx1100"]
+    gpus = [heading.split("\n")[0] for heading in seen["headings"]]
+    assert gpus == ["gfx90a", "gfx942", "gfx1100"]
     assert "Instinct MI300X" in seen["headings"][1]
     assert marks(seen) == {HOSTILE: "✓!✓", "two.so": "✓–✓"}
+    targets = ["gfx90a:xnack+", "gfx942", "gfx1100"]
     rows = [file["targets"] for file in report["files"]]
     sizes = [sum(row[target]["bytes"] for row in rows if target in row) for target in targets]
     shares = [width / max(seen["bars"]) for width in seen["bars"]]
     assert shares == pytest.approx([size / max(sizes) for size in sizes], abs=0.01)
+
+
+def test_inspect_credits_generic_code(hiparch, shown):
+    hiparch("inspect", "two.so", fixtures.build() / "generic.so", "--html", "page.html")
+    seen = shown()
+    gpus = [heading.split("\n")[0] for heading in seen["headings"]]
+    assert dict(zip(gpus, seen["rows"][1][1:], strict=True))["gfx1100"] == "✓ gfx11-generic"
 
 
 def test_verify(hiparch, shown):

@@ -301,7 +301,12 @@ pub struct DataFile {
 impl DataFile {
     /// Whether the file is meant for `processor`. Features are not compared.
     pub fn serves(&self, processor: &str) -> bool {
-        let pattern = &self.target.processor;
+        Self::names(&self.target, processor)
+    }
+
+    /// Whether a data file's `target` stands for `processor`.
+    pub fn names(target: &TargetId, processor: &str) -> bool {
+        let pattern = &target.processor;
         pattern.len() == processor.len() && processor.starts_with(pattern.trim_end_matches('x'))
     }
 }

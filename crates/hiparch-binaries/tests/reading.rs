@@ -202,6 +202,14 @@ fn kpack_archives_and_their_hosts() {
 }
 
 #[test]
+fn a_bundle_that_kpack_left_behind_is_dead() {
+    let mut file = kpack_host("lib/a.so", &["a.kpack"], 1);
+    file.resize(4096, 0);
+    file.extend([compressed(3, 1, &bundle(&["gfx900"])), bundle(&["gfx942"])].concat());
+    assert_eq!(listing(&scan(&file)), ["x bundle gfx942"]);
+}
+
+#[test]
 fn only_compute_spirv_is_device_code() {
     assert_eq!(
         listing(&scan(&spirv(6))),

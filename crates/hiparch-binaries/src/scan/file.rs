@@ -18,6 +18,8 @@ use crate::inventory::{Bundle, File, Host, KpackReference, Opaque};
 /// Linkers start bundles on a multiple of this in the file, where stray bytes rarely fall.
 const BUNDLE_ALIGNMENT: u64 = 512;
 
+const PAGE: u64 = 4096;
+
 /// Compressed bundles are decoded side by side as far as their windows fit in this much memory.
 const WINDOW_MEMORY: u64 = 256 << 20;
 
@@ -138,6 +140,10 @@ impl<'a> Pass<'a> {
             file.opaque = Some(Opaque::MissingBundles);
         }
         file.bundles = self.slots.into_iter().flatten().collect();
+        if file.kpack.is_some() && self.pointers.is_empty() {
+            // kpack clears whole pages only. A bundle in the last, partial one stays but is dead.
+            file.bundles.retain(|bundle| !bundle.offset.is_multiple_of(PAGE) || bundle.stored_size >= PAGE);
+        }
     }
 
     fn examine(&mut self, input: &mut Input, magic: Magic, host: Host) {

@@ -11,8 +11,8 @@ use hiparch_targets::{Catalog, ProductKind, TargetId};
 use super::inspect::size;
 use super::printable;
 
-/// A column shows this many products, and the rest when it is pointed at.
-const PRODUCTS_SHOWN: usize = 3;
+/// A column has this many lines for products, and shows the rest when it is pointed at.
+const LINES_OF_PRODUCTS: usize = 4;
 
 /// All of its text is escaped when it is written.
 pub struct Page {
@@ -152,9 +152,10 @@ fn heading(target: &TargetId, catalog: &Catalog) -> Heading {
         .map(|product| product.name.clone())
         .chain(members.cloned())
         .collect();
-    let mut shown: Vec<_> = names.iter().take(PRODUCTS_SHOWN).cloned().collect();
-    if names.len() > PRODUCTS_SHOWN {
-        shown.push(format!("and {} more", names.len() - PRODUCTS_SHOWN));
+    let mut shown = names.clone();
+    if shown.len() > LINES_OF_PRODUCTS {
+        let hidden = shown.drain(LINES_OF_PRODUCTS - 1..).count();
+        shown.push(format!("and {hidden} more"));
     }
     Heading {
         target: target.to_string(),
