@@ -115,11 +115,13 @@ impl<'a> Input<'a> {
             }
         }
         while self.spill.len() - self.passed < wanted {
-            self.spill.drain(..std::mem::take(&mut self.passed));
+            if self.passed > self.spill.len() / 2 {
+                self.spill.drain(..std::mem::take(&mut self.passed));
+            }
             self.source.consume(std::mem::take(&mut self.lent));
             let chunk = self.source.chunk(&mut self.error);
             self.ready = chunk.len();
-            self.lent = chunk.len().min(wanted - self.spill.len());
+            self.lent = chunk.len().min(wanted + self.passed - self.spill.len());
             self.spill.extend_from_slice(&chunk[..self.lent]);
             if self.lent == 0 {
                 break;

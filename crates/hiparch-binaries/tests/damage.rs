@@ -264,3 +264,28 @@ fn a_file_that_shrinks_is_a_problem() {
         "the file shrank while it was read"
     );
 }
+
+#[test]
+fn names_have_a_limit() {
+    let name = "n".repeat(4097);
+    for archive in [tar, zip, rpm] {
+        refused(&archive(&[(&name, b"")]), "over the limit of 4096 bytes");
+    }
+}
+
+#[test]
+fn kernels_cannot_multiply_one_long_name() {
+    let long = "k".repeat(50_000);
+    let mut code = code_object_with(6, 0x4c, &[&[long.as_str()][..], &["k"; 100]].concat());
+    for symbol in 1..=101 {
+        code = patched(code, 64 + 24 * symbol, &1u32.to_le_bytes());
+    }
+    let inventory = Scanner::new(&Catalog::builtin())
+        .kernels(true)
+        .scan_bytes("x", code);
+    assert!(
+        inventory.problems[0]
+            .message
+            .ends_with("their names overlap")
+    );
+}

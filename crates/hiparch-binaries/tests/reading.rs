@@ -161,6 +161,7 @@ fn sections_of_an_object_are_one_bundle() {
             &name("openmp-amdgcn-amd-amdhsa--gfx942"),
             &code_object("gfx942"),
         ),
+        (&format!(".text._Z{}", "long".repeat(5000)), b"code"),
         (&name("host-x86_64-unknown-linux-gnu"), b"\0"),
     ]));
     assert_eq!(listing(&inventory), ["x bundle-sections gfx900 gfx942"]);

@@ -37,9 +37,8 @@ impl Members for Reader {
                     continue;
                 }
                 [b'/', offset @ ..] if offset.first().is_some_and(u8::is_ascii_digit) => {
-                    number(offset, 10)
-                        .and_then(|at| self.long_name(at))
-                        .ok_or_else(garbled)?
+                    let name = number(offset, 10).and_then(|at| self.long_name(at));
+                    super::name(name.ok_or_else(garbled)?)?
                 }
                 // The other names that start with a slash are symbol tables.
                 [b'/', ..] if input.advance(size) => continue,
@@ -49,7 +48,7 @@ impl Members for Reader {
                     size = size.checked_sub(length).ok_or_else(garbled)?;
                     load_name(input, length)?
                 }
-                name => String::from_utf8_lossy(name).into_owned(),
+                name => super::name(name)?,
             };
             let name = name.trim_end_matches('/').to_owned();
             return Ok(Some(Member::new(name, size)));
@@ -58,10 +57,8 @@ impl Members for Reader {
 }
 
 impl Reader {
-    fn long_name(&self, offset: u64) -> Option<String> {
+    fn long_name(&self, offset: u64) -> Option<&[u8]> {
         let rest = self.long_names.get(usize::try_from(offset).ok()?..)?;
-        let rest = &rest[..rest.len().min(limits::NAME as usize)];
-        let name = rest.split(|byte| matches!(byte, b'\n' | 0)).next()?;
-        Some(String::from_utf8_lossy(name).into_owned())
+        rest.split(|byte| matches!(byte, b'\n' | 0)).next()
     }
 }

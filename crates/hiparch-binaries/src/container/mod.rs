@@ -127,10 +127,20 @@ fn load(input: &mut Input, size: u64, limit: u64, part: &'static str) -> Parse<V
         .ok_or(Flaw::Short(part))
 }
 
-/// Reads a name that is stored apart from its header, and may be padded with NULs.
+/// Reads a name that is stored apart from its header.
 fn load_name(input: &mut Input, size: u64) -> Parse<String> {
-    let bytes = load(input, size, limits::NAME, "a member's name")?;
-    Ok(String::from_utf8_lossy(&bytes)
+    name(&load(input, size, limits::TABLE as u64, "a member's name")?)
+}
+
+/// A member's name, which may be padded with NULs.
+fn name(bytes: &[u8]) -> Parse<String> {
+    if bytes.len() as u64 > limits::NAME {
+        return Err(Flaw::Damaged(format!(
+            "a member's name is over the limit of {} bytes",
+            limits::NAME
+        )));
+    }
+    Ok(String::from_utf8_lossy(bytes)
         .trim_end_matches('\0')
         .to_owned())
 }

@@ -64,15 +64,13 @@ impl Extras {
         while records.first().is_some_and(|byte| *byte != 0) {
             let (key, value) = pax_record(&mut records)
                 .ok_or_else(|| Flaw::Damaged("a pax header is garbled".into()))?;
-            let name = || {
-                String::from_utf8_lossy(&value[..value.len().min(limits::NAME as usize)])
-                    .into_owned()
-            };
             match key.strip_prefix(b"GNU.sparse.") {
-                Some(b"name") => self.name = Some(name()),
+                Some(b"name") => self.name = Some(super::name(value)?),
                 Some(key) => self.sparse.get_or_insert_default().add_pax(key, value)?,
                 // A sparse file's `path` is a decoy for older programs.
-                None if key == b"path" => drop(self.name.get_or_insert_with(name)),
+                None if key == b"path" && self.name.is_none() => {
+                    self.name = Some(super::name(value)?)
+                }
                 None if key == b"size" => self.size = number(value, 10),
                 None => {}
             }

@@ -37,7 +37,7 @@ pub(crate) fn members(archive: &Extent) -> Parse<Vec<Member>> {
         let entry = entry.map_err(damaged)?;
         if !entry.is_dir() {
             members.push(Member {
-                name: entry.name().map_err(damaged)?.into_owned(),
+                name: super::name(entry.name().map_err(damaged)?.as_bytes())?,
                 size: entry.size(),
                 header_start: entry.header_start(),
                 stored_size: entry.compressed_size(),

@@ -129,18 +129,23 @@ pub(crate) fn noted_target(bytes: &[u8]) -> Option<TargetId> {
 }
 
 /// The names of the kernels, sorted.
-pub(crate) fn kernels(bytes: &[u8]) -> object::Result<Vec<&[u8]>> {
+pub(crate) fn kernels(bytes: &[u8]) -> Result<Vec<&[u8]>, Box<dyn std::error::Error>> {
     let sections = FileHeader64::<LittleEndian>::parse(bytes)?.sections(LittleEndian, bytes)?;
     let mut symbols = sections.symbols(LittleEndian, bytes, SHT_DYNSYM)?;
     if symbols.is_empty() {
         symbols = sections.symbols(LittleEndian, bytes, SHT_SYMTAB)?;
     }
     let mut names = Vec::new();
+    // Symbols may share a name's bytes, but real ones never so often that it adds up to this.
+    let mut allowance = 16 * bytes.len();
     for symbol in symbols
         .iter()
         .filter(|symbol| !symbol.is_undefined(LittleEndian))
     {
         let name = symbols.symbol_name(LittleEndian, symbol)?;
+        allowance = allowance
+            .checked_sub(name.len())
+            .ok_or("their names overlap")?;
         let is_old_kernel = symbol.st_type().0 == STT_AMDGPU_HSA_KERNEL;
         names.extend(name.strip_suffix(b".kd").or(is_old_kernel.then_some(name)));
     }

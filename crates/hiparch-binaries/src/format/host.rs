@@ -1,13 +1,15 @@
 //! ELF, PE and COFF files, as far as a scan needs them.
 
-use object::read::elf::{FileHeader, ProgramHeader};
+use object::read::coff::CoffHeader;
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::read::pe::{ImageNtHeaders, ImageOptionalHeader};
-use object::{Endianness, FileKind, LittleEndian, Object, ObjectSection, ReadCache, elf, pe};
+use object::{Endianness, FileKind, LittleEndian, ReadCache, elf, pe};
 
 use super::bundle::{self, Record};
 use super::{Fields, Flaw, Parse, code_object};
 use crate::extent::Extent;
 use crate::inventory::Host;
+use crate::limits;
 
 /// The headers that [`Outline::of`] reads lie within this many bytes.
 pub(crate) const HEAD: usize = 4096;
@@ -108,27 +110,79 @@ impl Outline {
 
 /// The sections of a `-fgpu-rdc` object, each named for its entry. Offsets are the file's.
 pub(crate) fn bundle_sections(file: Extent) -> Parse<Vec<Record>> {
-    let damaged = |error| Flaw::Damaged(format!("the object's sections cannot be read: {error}"));
-    let cache = ReadCache::new(file);
-    let object = object::File::parse(&cache).map_err(damaged)?;
+    let cache = &ReadCache::new(file);
+    let sections = FileKind::parse(cache).and_then(|kind| match kind {
+        FileKind::Elf32 => elf_sections::<elf::FileHeader32<Endianness>>(cache),
+        FileKind::Elf64 => elf_sections::<elf::FileHeader64<Endianness>>(cache),
+        FileKind::CoffBig => coff_sections::<pe::AnonObjectHeaderBigobj>(cache),
+        _ => coff_sections::<pe::ImageFileHeader>(cache),
+    });
+    let sections = sections
+        .map_err(|error| Flaw::Damaged(format!("the object's sections cannot be read: {error}")))?;
     let mut records = Vec::new();
-    for section in object.sections() {
-        if let Some(id) = section
-            .name_bytes()
-            .map_err(damaged)?
-            .strip_prefix(bundle::MAGIC)
-        {
-            let (offset, size) = section.file_range().unwrap_or_default();
-            let id = String::from_utf8_lossy(id).into_owned();
-            records.push(Record {
-                id,
-                offset,
-                size,
-                end: 0,
-            });
+    for (name, range) in sections {
+        let Some(id) = name.strip_prefix(bundle::MAGIC) else {
+            continue;
+        };
+        if records.len() as u64 == limits::ENTRIES {
+            return Err(Flaw::Damaged(format!(
+                "the object has more than {} entries",
+                limits::ENTRIES
+            )));
         }
+        let id = &id[..id.len().min(limits::NAME as usize)];
+        let id =
+            String::from_utf8_lossy(&id[..memchr::memchr(0, id).unwrap_or(id.len())]).into_owned();
+        let (offset, size) = range.unwrap_or_default();
+        records.push(Record {
+            id,
+            offset,
+            size,
+            end: 0,
+        });
     }
     Ok(records)
+}
+
+/// The bytes from the start of a section's name on, and its offset and size.
+type Section<'a> = (&'a [u8], Option<(u64, u64)>);
+
+/// Templates give an object thousands of sections with long names, so the names are read at once.
+fn elf_sections<Elf: FileHeader<Endian = Endianness>>(
+    file: &ReadCache<Extent>,
+) -> object::Result<Vec<Section<'_>>> {
+    let header = Elf::parse(file)?;
+    let endian = header.endian()?;
+    let table = header.sections(endian, file)?;
+    if table.is_empty() {
+        return Ok(Vec::new());
+    }
+    let names = table
+        .section(header.section_strings_index(endian, file)?)?
+        .data(endian, file)?;
+    let name = |section: &Elf::SectionHeader| {
+        names
+            .get(section.sh_name(endian) as usize..)
+            .unwrap_or_default()
+    };
+    Ok(table
+        .iter()
+        .map(|section| (name(section), section.file_range(endian)))
+        .collect())
+}
+
+fn coff_sections<Coff: CoffHeader>(file: &ReadCache<Extent>) -> object::Result<Vec<Section<'_>>> {
+    let mut offset = 0;
+    let header = Coff::parse(file, &mut offset)?;
+    let strings = header.symbols(file)?.strings();
+    // The only name that can fail to be read here is one far longer than any entry's.
+    let sections = header.sections(file, offset)?.iter().map(|section| {
+        let range = section
+            .coff_file_range()
+            .map(|(offset, size)| (offset.into(), size.into()));
+        (section.name(strings).unwrap_or_default(), range)
+    });
+    Ok(sections.collect())
 }
 
 /// The record through which a translation unit registers its bundle with the HIP runtime.

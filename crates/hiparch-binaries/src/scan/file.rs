@@ -142,7 +142,8 @@ impl<'a> Pass<'a> {
         file.bundles = self.slots.into_iter().flatten().collect();
         if file.kpack.is_some() && self.pointers.is_empty() {
             // kpack clears whole pages only. A bundle in the last, partial one stays but is dead.
-            file.bundles.retain(|bundle| !bundle.offset.is_multiple_of(PAGE) || bundle.stored_size >= PAGE);
+            file.bundles
+                .retain(|bundle| !bundle.offset.is_multiple_of(PAGE) || bundle.stored_size >= PAGE);
         }
     }
 

@@ -125,6 +125,12 @@ impl<'a> Payloads<'a> {
             (member.unpack(&mut self.bytes))
                 .map_err(|cause| flaw(first, &format!("cannot be decoded: {cause}")))?;
         }
+        if is_loaded {
+            self.place.budget.spend(size * (indexes.len() as u64 - 1));
+        }
+        if self.place.budget.is_spent() {
+            return Err(Flaw::Damaged(limits::TOO_LARGE.into()));
+        }
         // Inside compression, an entry has no offset in the file.
         let is_inside = matches!(bundle.format, Format::Compressed { .. } | Format::Kpack);
         let offset = if is_inside { bundle.offset } else { start };

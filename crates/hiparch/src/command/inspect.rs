@@ -50,7 +50,8 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
     }
     output::inspect::remarks(&report);
     if let Some(path) = &args.html {
-        output::inspect::page(&report, &inventory, &context.catalog).write(path, &context.catalog)?;
+        output::inspect::page(&report, &inventory, &context.catalog)
+            .write(path, &context.catalog)?;
     }
     Ok(if report.problems.is_empty() {
         Answer::Yes

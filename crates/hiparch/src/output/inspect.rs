@@ -67,7 +67,14 @@ pub fn text(summary: &Summary) -> String {
 fn file_block(file: &FileSummary) -> String {
     let mut facts = Vec::new();
     if file.bundles > 0 {
-        let formats = join(file.formats.keys().map(|format| match format.as_str() { "bundle" => "plain", "bundle-sections" => "-fgpu-rdc sections", other => other }), ", ");
+        let formats = join(
+            file.formats.keys().map(|format| match format.as_str() {
+                "bundle" => "plain",
+                "bundle-sections" => "-fgpu-rdc sections",
+                other => other,
+            }),
+            ", ",
+        );
         facts.push(format!("{} ({formats})", count(file.bundles, "bundle")));
     }
     if let Some(kpack) = &file.kpack {
@@ -177,48 +184,93 @@ pub fn remarks(summary: &Summary) {
 /// One column per processor, whatever the features of its code.
 pub fn page(summary: &Summary, inventory: &Inventory, catalog: &Catalog) -> Page {
     let series = Series::of("device code", inventory);
-    let processors: BTreeSet<_> = series.bytes.keys().map(TargetId::without_features).collect();
+    let processors: BTreeSet<_> = series
+        .bytes
+        .keys()
+        .map(TargetId::without_features)
+        .collect();
     let mut columns = Vec::from_iter(processors);
     columns.sort_by(|a, b| by_generation(a).cmp(&by_generation(b)));
     let row = |label: &str, cell: &dyn Fn(&TargetId) -> Option<Cell>| Row {
         label: label.to_owned(),
-        cells: columns.iter().map(|gpu| cell(gpu).unwrap_or_default()).collect(),
+        cells: columns
+            .iter()
+            .map(|gpu| cell(gpu).unwrap_or_default())
+            .collect(),
     };
     let files = summary.files.iter().filter(|file| file.data.is_none());
     let files = files.map(|file| row(&file.path, &|gpu| code_cell(file, gpu, catalog)));
-    let data = summary.data.iter().map(|data| row(&data.path, &|gpu| data_cell(data, gpu)));
+    let data = summary
+        .data
+        .iter()
+        .map(|data| row(&data.path, &|gpu| data_cell(data, gpu)));
     let rows: Vec<_> = files.chain(data).collect();
     Page {
         title: "Device code".into(),
-        summary: vec![format!("{} in {}", count(series.bytes.len(), "target"), count(rows.len(), "file"))],
+        summary: vec![format!(
+            "{} in {}",
+            count(series.bytes.len(), "target"),
+            count(rows.len(), "file")
+        )],
         grid: Grid { columns, rows },
         series: vec![series],
-        notes: warnings(summary).chain(summary.problems.iter().map(ToString::to_string)).collect(),
+        notes: warnings(summary)
+            .chain(summary.problems.iter().map(ToString::to_string))
+            .collect(),
     }
 }
 
 /// The code in `file` that suits `gpu` best.
 fn code_cell(file: &FileSummary, gpu: &TargetId, catalog: &Catalog) -> Option<Cell> {
     let suits = |id: &TargetId| fit(catalog, &id.without_features(), gpu);
-    let Some(best) = file.targets.keys().map(suits).max().filter(|best| best.runs()) else {
+    let Some(best) = file
+        .targets
+        .keys()
+        .map(suits)
+        .max()
+        .filter(|best| best.runs())
+    else {
         let detail = "its code is in kpack archives".into();
-        return file.kpack.as_ref().map(|_| Cell { mark: Mark::Unknown, text: "kpack".into(), detail });
+        return file.kpack.as_ref().map(|_| Cell {
+            mark: Mark::Unknown,
+            text: "kpack".into(),
+            detail,
+        });
     };
     let code = || file.targets.iter().filter(|(id, _)| suits(id) == best);
     let text = match best {
-        Fit::Exact => size(code().fold(0, |sum, (_, target)| target.tally.bytes.saturating_add(sum))),
+        Fit::Exact => {
+            size(code().fold(0, |sum, (_, target)| target.tally.bytes.saturating_add(sum)))
+        }
         _ => join(code().map(|(id, _)| id), ", "),
     };
     let details = code().map(|(id, target)| {
         let objects = count(target.tally.count as usize, "code object");
-        join([format!("{id}: {objects}")].into_iter().chain(traits(target)), "; ")
+        join(
+            [format!("{id}: {objects}")]
+                .into_iter()
+                .chain(traits(target)),
+            "; ",
+        )
     });
     let is_complete = code().any(|(_, target)| target.missing_from == 0);
-    Some(Cell { mark: if is_complete { Mark::Yes } else { Mark::Partial }, text, detail: join(details, ". ") })
+    Some(Cell {
+        mark: if is_complete {
+            Mark::Yes
+        } else {
+            Mark::Partial
+        },
+        text,
+        detail: join(details, ". "),
+    })
 }
 
 fn data_cell(data: &DataSummary, gpu: &TargetId) -> Option<Cell> {
-    let own = || data.targets.iter().filter(|(id, _)| DataFile::names(id, &gpu.processor));
+    let own = || {
+        data.targets
+            .iter()
+            .filter(|(id, _)| DataFile::names(id, &gpu.processor))
+    };
     let details = own().map(|(id, tally)| format!("{id}: {}", count(tally.count as usize, "file")));
     own().next().map(|_| Cell {
         mark: Mark::Yes,
