@@ -90,9 +90,9 @@ fn rows_are_valid_and_leave_no_gap() {
 
 #[test]
 fn a_row_under_an_alias_replaces_the_consumer_and_keeps_its_names() {
-    let row = "[[dialect]]\nconsumer = 'Torch'\nsettings = [{ via = 'env', name = 'MINE' }]";
+    let row = "[[dialect]]\nconsumer = 'Torch'\naliases = ['pt']\nsettings = [{ via = 'env', name = 'MINE' }]";
     let catalog = catalog(row).unwrap();
-    for name in ["pytorch", "torch", "py_torch"] {
+    for name in ["pytorch", "torch", "py_torch", "pt"] {
         assert_eq!(
             spell(&catalog, name, &version("2"), "gfx906").unwrap(),
             "MINE=gfx906"

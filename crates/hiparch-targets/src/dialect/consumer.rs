@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::table::{builtin_rows, key};
+use super::table::rows_of;
 use super::{Dialect, DialectError, Numbering};
 use crate::{Catalog, Suggestions, Version, join};
 
@@ -23,7 +23,10 @@ impl<'a> Consumer<'a> {
         name: &str,
         version: Option<Version>,
     ) -> Result<Self, DialectError> {
-        let rows = rows(catalog, name)?;
+        let rows = rows_of(name, catalog.user_dialects()).ok_or_else(|| {
+            let known = catalog.dialects().iter().flat_map(Dialect::names);
+            DialectError::Consumer(name.into(), Suggestions::new(name, known))
+        })?;
         let covers = |row: &&Dialect| version.as_ref().is_none_or(|version| row.covers(version));
         match rows.iter().rfind(covers).cloned() {
             Some(dialect) => Ok(Self {
@@ -54,23 +57,6 @@ impl fmt::Display for Consumer<'_> {
             .iter()
             .try_for_each(|version| write!(f, " {version}"))
     }
-}
-
-/// Every row of one consumer, the oldest first. Never empty.
-fn rows(catalog: &Catalog, name: &str) -> Result<Vec<Dialect>, DialectError> {
-    if catalog.user_dialects().is_empty() {
-        let rows = builtin_rows(name);
-        if !rows.is_empty() {
-            return Ok(rows);
-        }
-    }
-    let (all, wanted) = (catalog.dialects(), key(name));
-    let mut consumers = all.chunk_by(|a, b| a.consumer == b.consumer);
-    let found = consumers.find(|rows| rows[0].names().any(|name| key(name) == wanted));
-    found.map(<[Dialect]>::to_vec).ok_or_else(|| {
-        let known = all.iter().flat_map(Dialect::names);
-        DialectError::Consumer(name.into(), Suggestions::new(name, known))
-    })
 }
 
 fn known(rows: &[Dialect]) -> String {
