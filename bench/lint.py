@@ -1,6 +1,7 @@
 """`lint` beside one search by ripgrep, on trees of 50,000 files."""
 
 import itertools
+import os
 import shutil
 from pathlib import Path
 
@@ -29,15 +30,12 @@ def main(scratch: Path) -> None:
 
 
 def copies(sources: list[Path], tree: Path) -> Path:
-    """Whole projects, each with findings of its own."""
-    count = 0
-    for number, source in enumerate(itertools.cycle(sources)):
-        copy = shutil.copytree(
-            source, tree / f"{source.name}-{number}", ignore=shutil.ignore_patterns(".pc")
-        )
-        count += sum(path.is_file() for path in copy.rglob("*"))
-        if count >= FILES:
-            break
+    """Whole projects, each with findings of its own. Hard links keep the tree small on disk."""
+    skip = shutil.ignore_patterns(".pc")
+    originals = [shutil.copytree(source, tree / source.name, ignore=skip) for source in sources]
+    count = sum(path.is_file() for path in tree.rglob("*"))
+    for number, original in itertools.product(range(FILES // count), originals):
+        shutil.copytree(original, f"{original}-{number}", copy_function=os.link)
     return tree
 
 

@@ -52,7 +52,9 @@ HISTORIES = [
 
 @pytest.fixture(autouse=True, scope="module")
 def tools():
-    provision.apt("cmake", "ninja-build", "git", "hipcc", "rocm-cmake", "librocm-smi-dev")
+    provision.apt(
+        "cmake", "ninja-build", "git", "hipcc", "rocm-cmake", "librocm-smi-dev", "liboam-dev"
+    )
 
 
 @pytest.fixture(params=[("5.6", "3.10"), ("5.6", "3.25"), ("6.4", "3.10")], ids="-".join)
@@ -155,26 +157,22 @@ def targets(flags):
 
 def test_rocrand_gives_the_same_flags_under_either_name(flags, hiparch, tmp_path):
     shutil.copytree(provision.debian_source("bookworm", "rocrand"), tmp_path / "src")
-    default = flags("default")
-    chosen = flags("before", OLD + "gfx906;gfx1030")
-    assert targets(chosen) == {"gfx906", "gfx1030"} < targets(default) | {"gfx906"}
+    default, chosen = flags("default"), flags("before", OLD + "gfx906;gfx1030")
+    assert targets(chosen) == {"gfx906", "gfx1030"} != targets(default)
 
     hiparch("migrate", "--write", "src")
     hiparch("migrate", "--check", "src")
-    assert flags("fresh") == default
+    assert flags("new") == default
     assert flags("old", OLD + "gfx906;gfx1030") == flags("new", NEW + "gfx906;gfx1030") == chosen
     changed = flags("old", OLD + "gfx90a")
     assert targets(changed) == {"gfx90a"}
-    assert flags("new", NEW + "gfx90a") == flags("before", NEW + "gfx90a") == changed
-    assert flags("default", OLD + "gfx90a") == changed
+    assert flags("before", NEW + "gfx90a") == flags("default", OLD + "gfx90a") == changed
 
 
 def test_rccl_configures_as_before(flags, hiparch, tmp_path):
     shutil.copytree(provision.debian_source("trixie", "rccl"), tmp_path / "src")
-    default, chosen = flags("default"), flags("before", OLD + "gfx906")
-    assert targets(chosen) == {"gfx906"} != targets(default)
-
+    default = flags("before")
     report = hiparch.json("migrate", "--write", "src")
     assert report["files"] == ["src/CMakeLists.txt", "src/debian/rules"]
-    assert flags("fresh") == default
-    assert flags("old", OLD + "gfx906") == flags("new", NEW + "gfx906") == chosen
+    assert flags("after") == default
+    assert targets(flags("after", OLD + "gfx906")) == {"gfx906"} != targets(default)

@@ -33,6 +33,8 @@ pub(crate) struct Source {
     /// The contents, with `?` for each byte that is not UTF-8, so that offsets fit the file.
     pub text: String,
     line_starts: OnceLock<Vec<usize>>,
+    /// How many characters precede each block of [`REACH`] bytes.
+    block_starts: OnceLock<Vec<usize>>,
 }
 
 impl Source {
@@ -43,7 +45,7 @@ impl Source {
         standing: Standing,
         bytes: &[u8],
     ) -> Self {
-        let line_starts = OnceLock::new();
+        let (line_starts, block_starts) = Default::default();
         Self {
             path,
             name,
@@ -51,6 +53,7 @@ impl Source {
             standing,
             text: same_length_text(bytes),
             line_starts,
+            block_starts,
         }
     }
 
@@ -90,6 +93,19 @@ impl Source {
         self.line_starts()
             .partition_point(|&start| start <= at)
             .max(1)
+    }
+
+    pub fn characters_before(&self, at: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        let count = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
+        let starts = self.block_starts.get_or_init(|| {
+            let mut starts = vec![0];
+            for block in bytes.chunks(REACH) {
+                starts.push(starts[starts.len() - 1] + count(block));
+            }
+            starts
+        });
+        starts[at / REACH] + count(&bytes[at - at % REACH..at])
     }
 
     /// The bytes of a line, without its line end. Empty past either end of the file.

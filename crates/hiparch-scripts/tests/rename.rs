@@ -248,6 +248,15 @@ fn s15_the_option_is_renamed() {
 }
 
 #[test]
+fn a_macro_for_the_compiler_stays() {
+    beside(
+        "Makefile",
+        "CXXFLAGS += -DOLD=1\nall:\n\thipcc -DOLD=1 a.hip\n",
+        &[Reason::Text],
+    );
+}
+
+#[test]
 fn s16_a_variable_that_starts_with_d_stays() {
     beside(
         "Dockerfile",

@@ -9,7 +9,7 @@ use crate::cmake::{Call, argument_at};
 use crate::fix::Edit;
 use crate::language::Language;
 use crate::source::Source;
-use crate::word::{has_any, has_word, is_word};
+use crate::word::{find_all, has_any, has_word, is_word};
 
 const OLD_FLAG: &str = "--amdgpu-target=";
 const NEW_FLAG: &str = "--offload-arch=";
@@ -48,10 +48,7 @@ pub(crate) fn check(source: &Source, calls: Option<&[Call]>) -> Vec<Finding> {
 
 fn retired_flags(source: &Source, is_code: impl Fn(usize) -> bool) -> Vec<Finding> {
     let places = |flag: &'static str| {
-        let spans = source
-            .text
-            .match_indices(flag)
-            .map(move |(at, _)| at..at + flag.len());
+        let spans = find_all(&source.text, flag).map(move |at| at..at + flag.len());
         spans.filter(|span| {
             let line = &source.text[source.line_around(span.start)];
             // A document may tell of a flag's end, and a probe or filter may look for it.
@@ -170,7 +167,7 @@ fn name_tests_in_script(source: &Source) -> Vec<Finding> {
     }
     let mut lines: Vec<_> = HIP_COMPILERS
         .iter()
-        .flat_map(|name| source.text.match_indices(name))
+        .flat_map(|name| find_all(&source.text, name).map(|at| (at, *name)))
         .collect();
     lines.sort_unstable();
     lines.dedup_by_key(|(at, _)| source.line_of(*at));

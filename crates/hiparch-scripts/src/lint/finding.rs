@@ -57,7 +57,8 @@ impl Finding {
         let to = text
             .floor_char_boundary(whole.end.min(span.end + MARGIN))
             .max(span.end);
-        let column = text[whole.start..span.start].chars().count() + 1;
+        let column =
+            source.characters_before(span.start) - source.characters_before(whole.start) + 1;
         Self {
             rule,
             severity: rule.description().severity,

@@ -4,6 +4,9 @@ use std::ops::RangeInclusive;
 
 use super::Rule;
 use crate::source::Source;
+use crate::word::find_all;
+
+const MARKER: &str = "hiparch:";
 
 /// The longest statement that one comment covers, in lines.
 const LONGEST_STATEMENT: usize = 200;
@@ -20,9 +23,9 @@ pub(crate) struct Silences {
 impl Silences {
     pub fn of(source: &Source) -> Self {
         let mut silences = Self::default();
-        for (at, marker) in source.text.match_indices("hiparch:") {
+        for at in find_all(&source.text, MARKER) {
             let Some(rest) = source
-                .after(at + marker.len())
+                .after(at + MARKER.len())
                 .trim_start()
                 .strip_prefix("ignore")
             else {

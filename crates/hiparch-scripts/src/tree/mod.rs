@@ -157,7 +157,7 @@ impl Tree {
                 Err(error) => lock().problems.push(Remark::new(&self.name(path), error)),
             }
         };
-        for top in self.outermost_tops() {
+        for top in self.outermost_tops().into_iter().filter(|top| top.is_dir()) {
             walker(top).build_parallel().run(|| {
                 let (visit, lock, mut bytes) = (&visit, &lock, Vec::new());
                 Box::new(move |entry| {

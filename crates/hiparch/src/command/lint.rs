@@ -36,7 +36,7 @@ pub struct Args {
     format: Format,
 }
 
-/// The files that `lint` and `migrate` work on.
+// The files that `lint` and `migrate` work on.
 #[derive(clap::Args)]
 pub struct Files {
     /// Files and folders

@@ -18,6 +18,7 @@ pub(crate) struct Scripts<'a> {
     /// The `CMakeLists.txt` files and then the others, each from the top down.
     pub(super) files: Vec<Script<'a>>,
     by_path: HashMap<&'a Path, usize>,
+    /// The files of each name, in path order.
     by_name: HashMap<&'a str, Vec<usize>>,
 }
 
@@ -45,6 +46,9 @@ impl<'a> Scripts<'a> {
                 .or_default()
                 .push(index);
         }
+        for namesakes in by_name.values_mut() {
+            namesakes.sort_by_key(|&index| &files[index].source.path);
+        }
         Self {
             files,
             by_path,
@@ -67,11 +71,13 @@ impl<'a> Scripts<'a> {
                 .zip(near.components());
             parts.take_while(|(a, b)| a == b).count()
         };
-        self.by_name
-            .get(name)?
+        let namesakes = self.by_name.get(name)?;
+        let next =
+            namesakes.partition_point(|&index| self.files[index].source.path.as_path() < near);
+        namesakes[next.saturating_sub(1)..]
             .iter()
             .copied()
-            .rev()
+            .take(2)
             .max_by_key(shared)
     }
 }

@@ -7,7 +7,7 @@ use crate::language::Language;
 use crate::lint::flow::assignment::{Assignment, Mode};
 use crate::lint::flow::{NEW, OLD};
 use crate::source::Source;
-use crate::word::{first_word, has_any, last_word};
+use crate::word::{find_all, first_word, has_any, last_word};
 
 /// A whole name at one place.
 #[derive(Debug, Clone)]
@@ -33,7 +33,7 @@ pub(crate) fn names_with<'a>(
     span: Range<usize>,
 ) -> impl Iterator<Item = Mention<'a>> {
     let mut done = span.start;
-    let hits = memchr::memmem::find_iter(&text.as_bytes()[span.clone()], stem);
+    let hits = find_all(&text[span.clone()], stem);
     hits.filter_map(move |offset| {
         let at = Some(span.start + offset).filter(|&at| at >= done)?;
         let mut start = at - last_word(&text[done..at]).len();
@@ -154,6 +154,7 @@ pub(crate) fn role_in_text(source: &Source, span: &Range<usize>) -> Role {
     match source.language {
         Language::Template if before.ends_with('@') && after.starts_with('@') => Role::Read,
         _ if source.is_comment(span.start) => Role::Comment,
+        _ if is_option(before) && is_for_compiler(source, span.start) => Role::Text,
         _ if is_option(before) || is_definition(source, span) => Role::Passed,
         Language::CMake | Language::Template if !before.ends_with("ENV{") => Role::Text,
         Language::Document => {
@@ -170,6 +171,27 @@ pub(crate) fn role_in_text(source: &Source, span: &Range<usize>) -> Role {
         }
         _ => Role::Environment,
     }
+}
+
+/// Whether a `-D` defines a macro for the compiler, and not an option for CMake.
+fn is_for_compiler(source: &Source, at: usize) -> bool {
+    let lead = &source.text[source.statement(at).start..at];
+    let first = lead
+        .split([' ', '\t', '='])
+        .find(|word| !word.is_empty())
+        .unwrap_or_default();
+    let ends = [
+        "++",
+        "hipcc",
+        "gcc",
+        "CXX)",
+        "CXX}",
+        "CFLAGS",
+        "CXXFLAGS",
+        "CPPFLAGS",
+        "HIPCC_FLAGS",
+    ];
+    ends.iter().any(|end| first.ends_with(end)) && !has_any(lead, &["cmake"])
 }
 
 /// Whether a name is a key in presets, or in a build tool's table of CMake definitions.

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use crate::language::Language;
 use crate::source::Source;
-use crate::word::{find_word, is_word, last_word};
+use crate::word::{find_all, find_word, is_word, last_word};
+
+/// How far to look for the bracket that closes a reference.
+const LONGEST_REFERENCE: usize = 512;
 
 /// A list in a file.
 #[derive(Debug, Default)]
@@ -98,6 +101,7 @@ fn word_length(text: &str) -> usize {
     for (at, character) in text.char_indices() {
         match character {
             '\n' => return at,
+            _ if depth > 0 && at > LONGEST_REFERENCE => return at,
             '$' if depth == 0 && text[at..].starts_with("$<SEMICOLON>") => return at,
             '{' | '<' => depth += 1,
             '(' if depth > 0 || text[..at].ends_with('$') => depth += 1,
@@ -124,7 +128,7 @@ pub(super) fn runs(source: &Source) -> Vec<(&str, List)> {
     let text = &source.text;
     let mut runs: Vec<(&str, List)> = Vec::new();
     let mut done = 0;
-    for at in memchr::memmem::find_iter(text.as_bytes(), "gfx") {
+    for at in find_all(text, "gfx") {
         let before = &text[..at];
         let is_inside =
             before.ends_with(|c| is_word(c) || "-/.@".contains(c)) && !before.ends_with(":-");

@@ -9,9 +9,9 @@ mod site;
 use std::collections::HashSet;
 use std::ops::Range;
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use hiparch_targets::Catalog;
 use hiparch_targets::dialect::{self, KnownOption, Via};
-use regex::bytes::Regex;
 
 use super::flow::assignment::Assignment;
 use super::{Finding, Rule};
@@ -38,7 +38,7 @@ pub(crate) struct Vocabulary<'a> {
     catalog: &'a Catalog,
     options: Vec<KnownOption<'a>>,
     /// Finds the options' names.
-    names: Regex,
+    names: AhoCorasick,
 }
 
 impl<'a> Vocabulary<'a> {
@@ -53,7 +53,7 @@ impl<'a> Vocabulary<'a> {
     }
 
     /// Finds the options' names and further words, with which a file may have something to check.
-    pub fn keywords(&self, more: &[&'a str]) -> Regex {
+    pub fn keywords(&self, more: &[&'a str]) -> AhoCorasick {
         let words: Vec<_> = self
             .options
             .iter()
@@ -115,10 +115,11 @@ impl<'a> Vocabulary<'a> {
 }
 
 /// Finds any of the words, the longest where several start at one place.
-fn any_of<'a>(words: impl Iterator<Item = &'a str>) -> Regex {
-    let mut words: Vec<_> = words.map(regex::escape).collect();
-    words.sort_by_key(|word| std::cmp::Reverse(word.len()));
-    Regex::new(&words.join("|")).expect("escaped words are a valid pattern")
+fn any_of<'a>(words: impl Iterator<Item = &'a str>) -> AhoCorasick {
+    let searcher = AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostLongest)
+        .build(words);
+    searcher.expect("a few short words fit any automaton")
 }
 
 /// Checks every list of a file. `calls` are the file's if it is CMake code that parses.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hiparch_targets::{Catalog, NameError, Suggestions, TargetId, TargetIdError, check_clashes};
+use hiparch_targets::{Catalog, NameError, Suggestions, TargetId, check_clashes};
 
 use super::list::looks_like_target;
 use crate::fix::Edit;
@@ -52,34 +52,41 @@ pub(super) fn check(
     let mut unknown = Vec::new();
     for (word, span) in items {
         let finding = |rule, message: String| Finding::new(rule, source, span.clone(), message);
+        let processor = &word[..word
+            .find([':', '+'])
+            .or(word.find("-xnack"))
+            .unwrap_or(word.len())];
+        if catalog.processor(processor).is_none() {
+            unknown.extend(
+                is_wrong_name(catalog, source, processor, purpose).then_some((processor, span)),
+            );
+            continue;
+        }
         match catalog.target(word) {
-            Ok(_) if word.contains(char::is_uppercase) && looks_like_target(word) => {
-                if purpose == Purpose::Compiler {
-                    let lower = word.to_lowercase();
-                    let finding = finding(
-                        Rule::UnknownTarget,
-                        format!("the compiler does not know `{word}` in this letter case"),
-                    );
-                    findings.push(finding.help(format!("write {lower}")).fix([Edit::replace(
-                        source,
-                        span.clone(),
-                        &lower,
-                    )]));
-                }
+            Ok(target) if !word.contains(char::is_uppercase) => targets.push((target, span)),
+            Ok(_) if purpose == Purpose::Compiler && looks_like_target(word) => {
+                let lower = word.to_lowercase();
+                let finding = finding(
+                    Rule::UnknownTarget,
+                    format!("the compiler knows `{word}` only in lower case"),
+                );
+                let edit = Edit::replace(source, span.clone(), &lower);
+                findings.push(finding.help(format!("write {lower}")).fix([edit]));
             }
-            Ok(target) => targets.push((target, span)),
-            Err(error) => match feature_fault(catalog, word, &error, purpose) {
-                Some(message) => findings.push(finding(Rule::IllegalFeature, message)),
-                None => unknown.extend(
-                    name_fault(catalog, source, word, purpose)
-                        .map(|(message, help)| finding(Rule::UnknownTarget, message).help(help)),
-                ),
-            },
+            Ok(_) => {}
+            Err(error) => {
+                let fault = feature_fault(word, processor, &error, purpose);
+                findings.extend(fault.map(|message| finding(Rule::IllegalFeature, message)));
+            }
         }
     }
     // Among names of no known use, only the odd one out is a slip.
     if purpose > Purpose::Unknown || targets.len() >= unknown.len() {
-        findings.append(&mut unknown);
+        findings.extend(
+            unknown
+                .iter()
+                .map(|(name, span)| wrong_name(catalog, source, name, span)),
+        );
     }
     if purpose >= Purpose::Build {
         findings.extend(retired(catalog, source, &targets));
@@ -90,78 +97,71 @@ pub(super) fn check(
 
 /// What is wrong with the features of a known processor.
 fn feature_fault(
-    catalog: &Catalog,
     word: &str,
+    processor: &str,
     error: &NameError,
     purpose: Purpose,
 ) -> Option<String> {
-    let (processor, features) = word.split_at(word.find([':', '+']).or(word.find("-xnack"))?);
-    catalog.processor(processor)?;
-    // File and job names spell features in their own ways.
-    if purpose < Purpose::Compiler
-        && !(features.starts_with(':') && has_any(features, &["nack", "ecc"]))
-    {
-        return None;
-    }
-    Some(match error {
-        NameError::Feature(..)
-        | NameError::Syntax(TargetIdError::Feature { .. } | TargetIdError::Repeated(..))
-            if features.starts_with(':') =>
-        {
-            error.to_string()
+    let features = &word[processor.len()..];
+    match features.starts_with(':') {
+        true if purpose == Purpose::Compiler || has_any(features, &["nack", "ecc"]) => {
+            Some(error.to_string())
         }
-        _ => format!("`{word}` is no target ID; write a feature as in {processor}:xnack+"),
-    })
+        false if purpose == Purpose::Compiler => Some(format!(
+            "`{word}` is no target ID; write a feature as in {processor}:xnack+"
+        )),
+        // File and job names spell features in their own ways.
+        _ => None,
+    }
 }
 
-/// Why a word is no target and what to write, unless it may be a keyword, prefix or placeholder.
-fn name_fault(
-    catalog: &Catalog,
-    source: &Source,
-    word: &str,
-    purpose: Purpose,
-) -> Option<(String, String)> {
-    let name = word.split(':').next().unwrap_or(word);
-    let known = || catalog.processors().iter().map(|processor| &processor.name);
-    let is_placeholder = looks_like_target(name)
-        && name[3..].contains(['x', 'X', 'n', 'N', '_'])
-        && !name.contains("gen");
-    let members = catalog.expand(name).unwrap_or_default();
-    if purpose == Purpose::Compiler
-        && name.contains(|c: char| c.is_ascii_digit())
-        && !members.is_empty()
-    {
-        let is_example =
-            source.language == Language::Document && is_placeholder && !name.contains('-');
-        let message = format!("`{name}` is a family or product, which the compiler does not know");
-        return (!is_example).then(|| {
-            (
-                message,
-                format!("write {}", hiparch_targets::join(&members, ", ")),
-            )
-        });
+/// Whether a word that is no processor is a slip, and not a keyword, prefix or placeholder.
+fn is_wrong_name(catalog: &Catalog, source: &Source, name: &str, purpose: Purpose) -> bool {
+    let has_suffix = name.contains('-') && !name.contains("gen");
+    let is_placeholder = || name[3..].contains(['x', 'X', 'n', 'N', '_']) && !name.contains("gen");
+    if purpose < Purpose::Compiler {
+        let is_prefix = || {
+            catalog
+                .processors()
+                .iter()
+                .any(|known| known.name.starts_with(name))
+        };
+        let is_label = has_suffix || name.starts_with('G') || name.ends_with("000");
+        return looks_like_target(name) && !is_label && !is_placeholder() && !is_prefix();
     }
-    let is_bare_number =
-        purpose == Purpose::Compiler && catalog.processor(&format!("gfx{name}")).is_some();
-    let is_prefix = known().any(|known| known.starts_with(name));
-    let is_label = name.contains('-') && !name.contains("gen")
-        || name.contains(char::is_uppercase) && name.starts_with("GFX")
-        || name.ends_with("000");
-    let is_excused = is_placeholder || purpose < Purpose::Compiler && (is_prefix || is_label);
-    if !is_bare_number && (!looks_like_target(name) || is_excused) {
-        return None;
+    if looks_like_target(name) {
+        return has_suffix || !(is_placeholder() && source.language == Language::Document);
     }
-    let wanted = if is_bare_number {
-        format!("gfx{name}")
-    } else {
-        name.to_owned()
+    // Other words are NVIDIA's names or a project's own, unless the catalog knows better.
+    let is_nvidia = name.starts_with("sm_") || name.starts_with("compute_");
+    name.contains(|c: char| c.is_ascii_digit()) && !is_nvidia && !meant(catalog, name).is_empty()
+}
+
+/// The processors of a family, of a product, or of a name that lacks its `gfx`.
+fn meant(catalog: &Catalog, name: &str) -> Vec<TargetId> {
+    match catalog.processor(&format!("gfx{name}")) {
+        Some(processor) => vec![TargetId::bare(&processor.name)],
+        None if name.starts_with(|c: char| c.is_ascii_digit()) => Vec::new(),
+        None => catalog.expand(name).unwrap_or_default(),
+    }
+}
+
+fn wrong_name(catalog: &Catalog, source: &Source, name: &str, span: &Range<usize>) -> Finding {
+    let known = catalog.processors().iter().map(|processor| &processor.name);
+    let help = match &meant(catalog, name)[..] {
+        [] => match &Suggestions::new(name, known).0[..] {
+            [] => "`hiparch list targets` shows the names".to_owned(),
+            near => format!("did you mean {}?", near.join(" or ")),
+        },
+        targets => format!("write {}", hiparch_targets::join(targets, ", ")),
     };
-    let help = match Suggestions::new(&wanted, known()).0.as_slice() {
-        [] => "`hiparch list targets` shows the names".to_owned(),
-        [first, ..] if is_bare_number => format!("write {first}"),
-        near => format!("did you mean {}?", near.join(" or ")),
-    };
-    Some((format!("`{name}` is no AMD GPU processor"), help))
+    Finding::new(
+        Rule::UnknownTarget,
+        source,
+        span.clone(),
+        format!("`{name}` is no AMD GPU processor"),
+    )
+    .help(help)
 }
 
 /// One finding for all the retired targets of a list.
