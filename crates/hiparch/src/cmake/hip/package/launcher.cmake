@@ -51,61 +51,12 @@ function(_hiparch_hip_compiled_targets variable directory)
 endfunction()
 
 function(_hiparch_hip_finish)
-  get_property(stamp GLOBAL PROPERTY _hiparch_hip_stamp)
-  get_property(architectures GLOBAL PROPERTY _hiparch_hip_architectures)
-  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
   _hiparch_hip_compiled_targets(targets "${CMAKE_SOURCE_DIR}")
-  set(uses_modules FALSE)
-
   foreach(target IN LISTS targets)
-    get_property(directory TARGET ${target} PROPERTY BINARY_DIR)
-    get_directory_property(hip_compiler DIRECTORY "${directory}" DEFINITION CMAKE_HIP_COMPILER)
-    set(properties CXX_COMPILER_LAUNCHER CXX_LINKER_LAUNCHER)
-    if(hip_compiler MATCHES "hiparch-clang")
-      list(APPEND properties HIP_COMPILER_LAUNCHER)
-    endif()
-    foreach(property IN LISTS properties)
-      get_property(launcher TARGET ${target} PROPERTY ${property})
-      _hiparch_hip_wrap(launcher)
-      set_property(TARGET ${target} PROPERTY ${property} "${launcher}")
-    endforeach()
-
-    # hipcc makes device code of every source, though no flag in the build files says for what.
-    get_directory_property(compiler DIRECTORY "${directory}" DEFINITION CMAKE_CXX_COMPILER)
-    if(compiler MATCHES "(^|/)hipcc[^/]*$")
-      set_property(TARGET ${target} APPEND PROPERTY
-        COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:${stamp}>")
-    endif()
-
-    # A target that was made before the package was found has none.
-    get_property(stated TARGET ${target} PROPERTY HIP_ARCHITECTURES SET)
-    if(NOT stated)
-      set_property(TARGET ${target} PROPERTY HIP_ARCHITECTURES "${architectures}")
-    endif()
-
-    # AMD's FindHIP makes up a link language of this name.
-    get_property(linker TARGET ${target} PROPERTY LINKER_LANGUAGE)
-    if(linker STREQUAL "HIP" AND NOT "HIP" IN_LIST languages)
-      set_property(TARGET ${target} PROPERTY LINKER_LANGUAGE CXX)
-    endif()
-
-    get_property(needs GLOBAL PROPERTY _hiparch_hip_needs_${target})
-    _hiparch_hip_link_needs(${target} ${needs})
-
-    get_property(modules TARGET ${target} PROPERTY CXX_MODULE_SETS)
-    get_property(standard_module TARGET ${target} PROPERTY CXX_MODULE_STD)
-    if(modules OR standard_module)
-      set(uses_modules TRUE)
-    endif()
+    _hiparch_hip_launch_target(${target})
+    _hiparch_hip_complete_target(${target})
   endforeach()
-
-  # CMake scans C++20 sources for imports with no launcher, and no scanner can read HIP.
-  foreach(target IN LISTS targets)
-    get_property(stated TARGET ${target} PROPERTY CXX_SCAN_FOR_MODULES SET)
-    if(NOT stated AND NOT uses_modules)
-      set_property(TARGET ${target} PROPERTY CXX_SCAN_FOR_MODULES OFF)
-    endif()
-  endforeach()
+  _hiparch_hip_stop_scanning(${targets})
 
   # The CMake dialogs configure again in the same process.
   foreach(name IN ITEMS CMAKE_CXX_COMPILER_LAUNCHER CMAKE_CXX_LINKER_LAUNCHER)
@@ -116,15 +67,77 @@ function(_hiparch_hip_finish)
   endforeach()
 endfunction()
 
-# Links what hip_prepare_target_commands asked for. It sets properties, since target_link_libraries
-# would bind the project to one of that command's two signatures.
-function(_hiparch_hip_link_needs target)
+function(_hiparch_hip_launch_target target)
+  # This older way to ask for ccache would put it outside the launcher, where it caches nothing.
+  get_property(cache TARGET ${target} PROPERTY RULE_LAUNCH_COMPILE)
+  if(cache MATCHES "^[^ ]*ccache$")
+    set_property(TARGET ${target} PROPERTY RULE_LAUNCH_COMPILE "")
+    foreach(language IN ITEMS C CXX CUDA HIP)
+      set_property(TARGET ${target} APPEND PROPERTY ${language}_COMPILER_LAUNCHER "${cache}")
+    endforeach()
+  endif()
+
+  get_property(directory TARGET ${target} PROPERTY BINARY_DIR)
+  get_directory_property(cxx DIRECTORY "${directory}" DEFINITION CMAKE_CXX_COMPILER)
+  get_directory_property(hip DIRECTORY "${directory}" DEFINITION CMAKE_HIP_COMPILER)
+  set(properties CXX_COMPILER_LAUNCHER CXX_LINKER_LAUNCHER)
+  if(hip MATCHES "hiparch-clang")
+    list(APPEND properties HIP_COMPILER_LAUNCHER)
+  endif()
+  foreach(property IN LISTS properties)
+    get_property(launcher TARGET ${target} PROPERTY ${property})
+    _hiparch_hip_wrap(launcher)
+    set_property(TARGET ${target} PROPERTY ${property} "${launcher}")
+  endforeach()
+
+  # hipcc makes device code of every source, though no flag in the build files says for what.
+  if(cxx MATCHES "(^|/)hipcc[^/]*$")
+    get_property(stamp GLOBAL PROPERTY _hiparch_hip_stamp)
+    set_property(TARGET ${target} APPEND PROPERTY
+      COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:${stamp}>")
+  endif()
+endfunction()
+
+function(_hiparch_hip_complete_target target)
+  # A target that was made before the package was found has none.
+  get_property(stated TARGET ${target} PROPERTY HIP_ARCHITECTURES SET)
+  if(NOT stated)
+    get_property(architectures GLOBAL PROPERTY _hiparch_hip_architectures)
+    set_property(TARGET ${target} PROPERTY HIP_ARCHITECTURES "${architectures}")
+  endif()
+
+  # AMD's FindHIP makes up a link language of this name.
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  get_property(linker TARGET ${target} PROPERTY LINKER_LANGUAGE)
+  if(linker STREQUAL "HIP" AND NOT "HIP" IN_LIST languages)
+    set_property(TARGET ${target} PROPERTY LINKER_LANGUAGE CXX)
+  endif()
+
+  # What hip_add_* asked for. target_link_libraries would bind the project to one of its signatures.
   get_property(type TARGET ${target} PROPERTY TYPE)
-  list(REMOVE_DUPLICATES ARGN)
-  foreach(need IN LISTS ARGN)
+  get_property(needs GLOBAL PROPERTY _hiparch_hip_needs_${target})
+  foreach(need IN LISTS needs)
     set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES "${need}")
     if(type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
       set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES "$<LINK_ONLY:${need}>")
+    endif()
+  endforeach()
+endfunction()
+
+# CMake scans C++20 sources for imports with no launcher, and no scanner can read HIP. A project
+# with no modules loses nothing.
+function(_hiparch_hip_stop_scanning)
+  foreach(target IN LISTS ARGN)
+    get_property(modules TARGET ${target} PROPERTY CXX_MODULE_SETS)
+    get_property(standard_module TARGET ${target} PROPERTY CXX_MODULE_STD)
+    if(modules OR standard_module)
+      return()
+    endif()
+  endforeach()
+  foreach(target IN LISTS ARGN)
+    get_property(stated TARGET ${target} PROPERTY CXX_SCAN_FOR_MODULES SET)
+    if(NOT stated)
+      set_property(TARGET ${target} PROPERTY CXX_SCAN_FOR_MODULES OFF)
     endif()
   endforeach()
 endfunction()
