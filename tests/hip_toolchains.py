@@ -7,7 +7,9 @@ from tests import provision
 
 def amd() -> dict[str, str | Path]:
     """Debian's own HIP. The result is the CMake variables that choose it."""
-    provision.apt("hipcc", "clang-19", "lld-19", "clang-tools-19", "cmake", "ninja-build", "make", "g++")
+    provision.apt(
+        "hipcc", "clang-19", "lld-19", "clang-tools-19", "cmake", "ninja-build", "make", "g++"
+    )
     return {"GPU_TARGETS": "gfx906"}
 
 
@@ -21,7 +23,9 @@ def nvidia() -> dict[str, str | Path]:
 def cmake(major: int) -> Path:
     """Debian's CMake 3, or conda-forge's CMake 4."""
     amd()
-    return Path("/usr/bin/cmake") if major == 3 else provision.conda("cmake", "cmake=4") / "bin/cmake"
+    return (
+        Path("/usr/bin/cmake") if major == 3 else provision.conda("cmake", "cmake=4") / "bin/cmake"
+    )
 
 
 def definitions(variables: dict[str, str | Path]) -> list[str]:

@@ -30,7 +30,9 @@ def configure(run, prefix):
     """Configures the test's project, and returns what CMake said with its lines joined."""
 
     def configure(code=0, env=None, major=3, **variables):
-        options = definitions({"CMAKE_PREFIX_PATH": prefix, "CMAKE_EXPORT_COMPILE_COMMANDS": "ON"} | variables)
+        options = definitions(
+            {"CMAKE_PREFIX_PATH": prefix, "CMAKE_EXPORT_COMPILE_COMMANDS": "ON"} | variables
+        )
         done = run(cmake(major), "-B", "b", "-GNinja", *options, code=code, env=env)
         return " ".join((done.stdout + done.stderr).split())
 
@@ -82,9 +84,22 @@ def test_the_old_name(project, configure, tmp_path):
     assert targets(tmp_path) == ["gfx906"]
     configure(AMDGPU_TARGETS="gfx908")
     assert targets(tmp_path) == ["gfx908"]
-    assert "AMDGPU_TARGETS=gfx908 conflicts with GPU_TARGETS=gfx90a" in configure(GPU_TARGETS="gfx90a")
+    assert "AMDGPU_TARGETS=gfx908 conflicts with GPU_TARGETS=gfx90a" in configure(
+        GPU_TARGETS="gfx90a"
+    )
     configure()
     assert targets(tmp_path) == ["gfx90a"]
+
+
+@pytest.mark.parametrize(
+    "choice",
+    ['set(GPU_TARGETS {} CACHE STRING "" FORCE)', "find_package(hiparch)\nhiparch_select({})"],
+)
+def test_an_edit_of_the_projects_choice_takes_effect(project, configure, prefix, tmp_path, choice):
+    for target, code in ("gfx906", 0), ("gfx942", 1), ("gfx908", 0):
+        project(f"{choice.format(target)}\n{FIND}{APP}")
+        configure(code=code, CMAKE_TOOLCHAIN_FILE=prefix / "toolchain.cmake")
+    assert targets(tmp_path) == ["gfx908"]
 
 
 def test_hiparch_toml(project, configure, tmp_path):
@@ -137,7 +152,10 @@ def test_bad_input_stops_the_configure(project, configure, variables, cause):
 def test_a_reconfigure_keeps_the_installation(project, configure, tmp_path):
     project(FIND + APP)
     paths = nvidia()
-    configure(GPU_TARGETS="sm_90", env={"HIP_PATH": paths["HIP_PATH"], "CUDA_PATH": paths["CUDAToolkit_ROOT"]})
+    configure(
+        GPU_TARGETS="sm_90",
+        env={"HIP_PATH": paths["HIP_PATH"], "CUDA_PATH": paths["CUDAToolkit_ROOT"]},
+    )
     before = flags(tmp_path)
     configure()
     assert flags(tmp_path) == before
@@ -145,7 +163,10 @@ def test_a_reconfigure_keeps_the_installation(project, configure, tmp_path):
 
 def test_build_follows_the_selection(hiparch):
     amd()
-    assert hiparch("build", "gfx906", "-S", SAXPY).stdout == "verified: 1 output holds exactly gfx906\n"
+    assert (
+        hiparch("build", "gfx906", "-S", SAXPY).stdout
+        == "verified: 1 output holds exactly gfx906\n"
+    )
     (output,) = hiparch.json("build", "MI210", "gfx1030", "-S", SAXPY)["verified"]["outputs"]
     assert (output["cmake_target"], sorted(output["targets"])) == ("saxpy", ["gfx1030", "gfx90a"])
     assert "the toolchain is unfit" in hiparch("build", "gfx942", "-S", SAXPY, code=1).stdout
@@ -161,8 +182,14 @@ def test_build_with_the_stock_package(hiparch, tmp_path):
 @pytest.mark.parametrize(
     ("body", "complaints"),
     [
-        ("set(GPU_TARGETS gfx803)\n" + FIND + APP, ["lacks gfx906; has unwanted gfx803", "txt:3: set("]),
-        (FIND + APP + "target_compile_options(app PRIVATE --offload-arch=gfx803)", ["unwanted gfx803", "txt:6"]),
+        (
+            "set(GPU_TARGETS gfx803)\n" + FIND + APP,
+            ["lacks gfx906; has unwanted gfx803", "txt:3: set("],
+        ),
+        (
+            FIND + APP + "target_compile_options(app PRIVATE --offload-arch=gfx803)",
+            ["unwanted gfx803", "txt:6"],
+        ),
         ("add_library(app app.cpp)\nfile(WRITE app.cpp //)", ["no output holds device code"]),
     ],
 )

@@ -23,7 +23,17 @@ def build(tmp_path, run, hiparch, prefix):
         folder = tmp_path / "the build"
         variables = platform() | {"CMAKE_PREFIX_PATH": prefix} | variables
         source = f"the sources/{project}"
-        run(cmake(major), "-S", source, "-B", folder, "-G", generator, *definitions(variables), env=env)
+        run(
+            cmake(major),
+            "-S",
+            source,
+            "-B",
+            folder,
+            "-G",
+            generator,
+            *definitions(variables),
+            env=env,
+        )
         run(cmake(major), "--build", folder, "-j2", env=env)
         files = [folder / output for output in outputs]
         hiparch("verify", *files, "--exact", "--for", variables["GPU_TARGETS"])
@@ -58,7 +68,9 @@ def test_targets(build, run, tmp_path, platform, compiler, major, generator, res
     outputs = ["app", "libkernels.so"]
     if compiler == "hipcc":
         options["HOST_SIDE"] = "1"
-    folder = build("targets", platform, major, generator, outputs, CMAKE_CXX_COMPILER=compiler, **options)
+    folder = build(
+        "targets", platform, major, generator, outputs, CMAKE_CXX_COMPILER=compiler, **options
+    )
     assert_exports_are_clean(run, major, folder)
 
     assert "Building" not in run(cmake(major), "--build", folder).stdout
@@ -96,7 +108,12 @@ def test_ccache_and_clangd(run, prefix, tmp_path, platform):
 
     (command,) = json.loads((tmp_path / "b/compile_commands.json").read_text())
     assert f"--offload-arch={variables['GPU_TARGETS']}" in command["command"]
-    run("clangd-19", "--compile-commands-dir=b", f"--check={source}/saxpy.cpp", "--check-locations=0")
+    run(
+        "clangd-19",
+        "--compile-commands-dir=b",
+        f"--check={source}/saxpy.cpp",
+        "--check-locations=0",
+    )
 
 
 @pytest.mark.parametrize("platform", [amd, nvidia])
@@ -136,7 +153,10 @@ def test_stdgpu(run, hiparch, prefix):
     source = provision.debian_source("trixie", "stdgpu")
     thrust = provision.debian_unpacked("trixie", "librocthrust-dev", "librocprim-dev") / "usr"
     variables = {f"STDGPU_BUILD_{part}": "OFF" for part in ("TESTS", "EXAMPLES", "BENCHMARKS")}
-    variables |= amd() | {"STDGPU_BACKEND": "STDGPU_BACKEND_HIP", "CMAKE_PREFIX_PATH": f"{prefix};{thrust}"}
+    variables |= amd() | {
+        "STDGPU_BACKEND": "STDGPU_BACKEND_HIP",
+        "CMAKE_PREFIX_PATH": f"{prefix};{thrust}",
+    }
     run("cmake", "-S", source, "-B", "debian", *definitions(variables))
     run("cmake", "--build", "debian", "-j2")
     assert (run.folder / "debian/bin/libstdgpu.a").is_file()

@@ -17,7 +17,14 @@ SPIRV_HEADER = """
 #pragma once
 #define __global__ __attribute__((global))
 struct dim3 { unsigned x, y, z; };
+static constexpr dim3 threadIdx{};
 extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, unsigned long, void*);
+"""
+CPU_HEADER = """
+#define __HIP_CPU_RT__
+#define __global__
+static_assert(__cplusplus >= 201703, "HIP-CPU needs C++17");
+inline struct { unsigned x; } threadIdx;
 """
 RUNTIME = """
 int hipLaunchKernel() { return 0; }
@@ -47,7 +54,10 @@ def write_project(folder, find, target):
         hip_add_library(second STATIC second.cu)
     """
     source = "#include <hip/hip_runtime.h>\n__global__ void kernel(int* out) { *out = 1; }\n"
-    write(folder, {"CMakeLists.txt": script, "app.cpp": source + "int main() {}\n", "second.cu": source})
+    write(
+        folder,
+        {"CMakeLists.txt": script, "app.cpp": source + "int main() {}\n", "second.cu": source},
+    )
 
 
 @pytest.fixture
@@ -56,7 +66,9 @@ def spirv(tmp_path, run):
 
     def install(library):
         provision.apt("llvm-spirv-15")
-        write(tmp_path / "root", {"include/hip/hip_runtime.h": SPIRV_HEADER, "lib/runtime.c": RUNTIME})
+        write(
+            tmp_path / "root", {"include/hip/hip_runtime.h": SPIRV_HEADER, "lib/runtime.c": RUNTIME}
+        )
         write(tmp_path / "tools", {"llvm-spirv": '#!/bin/sh\nexec llvm-spirv-15 "$@"\n'})
         run("cc", "-shared", "-fPIC", "root/lib/runtime.c", "-o", f"root/lib/{library}")
         return {"HIP_PATH": tmp_path / "root", "PATH": f"{tmp_path}/tools:{os.environ['PATH']}"}
@@ -76,12 +88,15 @@ def test_chipstar(spirv, hiparch, run, tmp_path):
     env = spirv("libCHIP.so")
     write_project(tmp_path, "find_package(hip 5.1 REQUIRED)", "hip::device")
     built = hiparch("build", "--platform", "spirv", env=env)
-    assert (built.stdout, "[spirv 5.1.0]" in built.stderr) == ("verified: 2 outputs hold SPIR-V\n", True)
+    assert (built.stdout, "[spirv 5.1.0]" in built.stderr) == (
+        "verified: 2 outputs hold SPIR-V\n",
+        True,
+    )
     run("build/app")
 
     # Debian's HIP would meet this request, and must not be taken instead.
     write_project(tmp_path, "find_package(hip 5.2 REQUIRED)", "hip::device")
-    assert "HIP 5.1.0" in " ".join(run("cmake", "build", code=1).stderr.split())
+    assert "HIP 5.1.0" in " ".join(run("cmake", "build", code=1, env=env).stderr.split())
 
 
 def test_hipcl(spirv, hiparch, run, tmp_path):
@@ -90,10 +105,17 @@ def test_hipcl(spirv, hiparch, run, tmp_path):
     compiler = f"""#!/bin/bash
         words=()
         for word; do [[ $word == --hip-llvm-pass-path=* ]] || words+=("$word"); done
-        exec {CLANG} {SPIRV_FLAGS} -Wno-unused-command-line-argument "${{words[@]}}"
+        exec {CLANG} {SPIRV_FLAGS} -nogpuinc -Wno-unused-command-line-argument "${{words[@]}}"
     """
     package = f'set_and_check(HIP_HIPCC_EXECUTABLE "{root}/llvm/bin/clang++")\n'
-    write(root, {"include/hip/hipcl.hh": "", "cmake/hip-config.cmake": package, "llvm/bin/clang++": compiler})
+    write(
+        root,
+        {
+            "include/hip/hipcl.hh": "",
+            "cmake/hip-config.cmake": package,
+            "llvm/bin/clang++": compiler,
+        },
+    )
     env = spirv("libhipcl.so")
     write_project(tmp_path, "find_package(HIP 4.0 REQUIRED)", "hip::hipcl")
     assert hiparch("build", env=env).stdout == "verified: 2 outputs hold SPIR-V\n"
@@ -102,8 +124,10 @@ def test_hipcl(spirv, hiparch, run, tmp_path):
 
 def test_hip_cpu(hiparch, run, tmp_path):
     provision.apt("libtbb-dev")
-    header = '#define __HIP_CPU_RT__\n#define __global__\nstatic_assert(__cplusplus >= 201703, "too old");\n'
-    write(tmp_path / "root", {"include/hip/hip_runtime.h": header, "include/hip/hip_defines.h": ""})
+    write(
+        tmp_path / "root",
+        {"include/hip/hip_runtime.h": CPU_HEADER, "include/hip/hip_defines.h": ""},
+    )
     write_project(tmp_path, "find_package(hip 5.0 REQUIRED)", "hip::device")
     options = definitions({"CMAKE_PREFIX_PATH": tmp_path / "root", "CMAKE_CXX_STANDARD": "11"})
     built = hiparch("build", "--platform", "cpu", "--", *options)

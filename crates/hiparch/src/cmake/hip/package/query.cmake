@@ -8,9 +8,10 @@ include("${CMAKE_CURRENT_LIST_DIR}/language.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/launcher.cmake")
 
 # Sets _hiparch_hip_missing to the cause if there is no toolchain, and else the other _hiparch_hip_*
-# variables, which `hiparch cmake-hip` prints.
+# variables, which `hiparch cmake-hip` prints. EARLY leaves out targets that the project has cached:
+# it has not yet run, and may choose others this time.
 macro(_hiparch_hip_query)
-  _hiparch_hip_ask(_hiparch_hip_answer)
+  _hiparch_hip_ask(_hiparch_hip_answer ${ARGN})
   cmake_language(EVAL CODE "${_hiparch_hip_answer}")
   if(NOT _hiparch_hip_missing)
     set(HIPARCH_HIP_CHOICE "${_hiparch_hip_choice}" CACHE INTERNAL "The HIP installation in use")
@@ -52,6 +53,10 @@ function(_hiparch_hip_ask answer_variable)
     endif()
     if(NOT value STREQUAL "")
       _hiparch_hip_whose(kind ${name} "${value}")
+      if(ARGN STREQUAL "EARLY" AND kind STREQUAL "project" AND name MATCHES "TARGETS|ARCHITECTURES"
+          AND value STREQUAL "$CACHE{${name}}")
+        continue()
+      endif()
       string(REPLACE ";" "\\;" value "${value}")
       list(APPEND question "--${kind}=${name}=${value}")
     endif()
