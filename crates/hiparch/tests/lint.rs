@@ -143,6 +143,9 @@ fn bad_input_is_named() {
     broken
         .run("lint")
         .says(1, &["CMakeLists.txt: checked as text only", "line 2"]);
+    with(&[("a.sh", "# a\rhipcc a.hip\r")])
+        .run("lint")
+        .says(0, &["a.sh", "CR alone"]);
     let wide = Scratch::new();
     wide.write("a.ps1", [0xff, 0xfe, b'a', 0]);
     wide.run("lint").says(0, &["a.ps1", "UTF-16"]);

@@ -190,15 +190,18 @@ fn review(vocabulary: &Vocabulary, source: &Source) -> Review {
     if !matches!(source.language, Language::CMake | Language::Document) {
         findings.extend(rename::twins::check(&[source]));
     }
-    let note = |error| {
-        Remark::new(
-            &source.name,
-            format!("checked as text only, since it does not parse ({error})"),
-        )
+    let note = match parsed {
+        _ if source.text.contains('\r') && !source.text.contains('\n') => {
+            Some("read as one line, since its lines end in CR alone".to_owned())
+        }
+        Some(Err(error)) => Some(format!(
+            "checked as text only, since it does not parse ({error})"
+        )),
+        _ => None,
     };
     Review {
         findings,
-        note: parsed.and_then(Result::err).map(note),
+        note: note.map(|note| Remark::new(&source.name, note)),
     }
 }
 

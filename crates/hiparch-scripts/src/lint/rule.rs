@@ -75,8 +75,8 @@ pub const RULES: [Description; 15] = [
         severity: Severity::Warning,
         summary: "AMDGPU_TARGETS stands where GPU_TARGETS belongs",
         explanation: "HIP's CMake package has read GPU_TARGETS since ROCm 3.5, and warns about \
-            AMDGPU_TARGETS from 6.4. `hiparch migrate` renames the option throughout a project and \
-            keeps the old name working. A call into another project can change only once that \
+            AMDGPU_TARGETS from 6.4. `hiparch migrate` renames the option throughout a project \
+            and keeps the old name working. A call into another project can change only once that \
             project reads the new name.",
     },
     Description {
@@ -94,9 +94,10 @@ pub const RULES: [Description; 15] = [
         severity: Severity::Error,
         summary: "A CMake setting has no effect where it stands",
         explanation: "find_package(hip), and every ROCm package that depends on it, turns \
-            GPU_TARGETS into compiler flags once and caches the variable. Enabling the HIP language \
-            caches CMAKE_HIP_ARCHITECTURES, and each target copies it when it is created. A value \
-            that comes later, or that stays inside a function, is never used. Move it up.",
+            GPU_TARGETS into compiler flags once and caches the variable. Enabling the HIP \
+            language caches CMAKE_HIP_ARCHITECTURES, and each target copies it when it is \
+            created. A value that comes later, or that stays inside a function, is never used. \
+            Move it up.",
     },
     Description {
         rule: Rule::IgnoredOption,
@@ -112,9 +113,9 @@ pub const RULES: [Description; 15] = [
         id: "overridden-choice",
         severity: Severity::Warning,
         summary: "A fixed list replaces the user's choice",
-        explanation: "A plain set() hides the cache entry that -D creates, and FORCE overwrites it. \
-            Give the list as a cache default, or set it only if the variable is unset. Expanding or \
-            filtering the user's own value is not reported.",
+        explanation: "A plain set() hides the cache entry that -D creates, and FORCE overwrites \
+            it. Give the list as a cache default, or set it only if the variable is unset. \
+            Expanding or filtering the user's own value is not reported.",
     },
     Description {
         rule: Rule::StaleCache,
@@ -130,9 +131,9 @@ pub const RULES: [Description; 15] = [
         id: "unknown-target",
         severity: Severity::Error,
         summary: "A name in a list of targets is no processor",
-        explanation: "Compilers take exact, lower-case processor names, and no families or products. \
-            Projects that filter their list drop such a name without a word. For a processor newer \
-            than hiparch, add it with --catalog.",
+        explanation: "Compilers take exact, lower-case processor names, and no families or \
+            products. Projects that filter their list drop such a name without a word. For a \
+            processor newer than hiparch, add it with --catalog.",
     },
     Description {
         rule: Rule::RetiredTarget,
@@ -165,8 +166,9 @@ pub const RULES: [Description; 15] = [
         severity: Severity::Error,
         summary: "A list is joined in a way that its consumer does not split",
         explanation: "CMake splits at semicolons, --offload-arch at commas, PyTorch at semicolons \
-            or spaces. Any other list counts as one name, so the build fails late, or the project's \
-            tests on the list go wrong. `hiparch args` spells a list for each consumer.",
+            or spaces. Any other list counts as one name, so the build fails late, or the \
+            project's tests on the list go wrong. `hiparch args` spells a list for each \
+            consumer.",
     },
     Description {
         rule: Rule::UnquotedList,
@@ -182,9 +184,10 @@ pub const RULES: [Description; 15] = [
         id: "builder-gpu",
         severity: Severity::Warning,
         summary: "The targets depend on the GPU of the machine that builds",
-        explanation: "`native`, an empty list and the output of rocm_agent_enumerator or amdgpu-arch \
-            give different binaries on different machines, and a failure or the compiler's default \
-            where there is no GPU. Name the targets, or put detection behind an option.",
+        explanation: "`native`, an empty list and the output of rocm_agent_enumerator or \
+            amdgpu-arch give different binaries on different machines, and a failure or the \
+            compiler's default where there is no GPU. Name the targets, or put detection behind \
+            an option.",
     },
     Description {
         rule: Rule::RetiredFlag,
@@ -192,17 +195,18 @@ pub const RULES: [Description; 15] = [
         severity: Severity::Warning,
         summary: "A compiler flag has been retired",
         explanation: "clang refuses --amdgpu-target, which hipcc only translates, with a warning \
-            from ROCm 5.4. -msram-ecc, -mxnack and their negations became the suffixes :sramecc and \
-            :xnack of a target ID in ROCm 4.1.",
+            from ROCm 5.4. -msram-ecc, -mxnack and their negations became the suffixes :sramecc \
+            and :xnack of a target ID in ROCm 4.1.",
     },
     Description {
         rule: Rule::CompilerName,
         id: "compiler-name",
         severity: Severity::Warning,
         summary: "A compiler is recognised by its file name",
-        explanation: "The same compiler runs as hipcc, hipcc.bat, amdclang++, clang++-19 or behind \
-            a wrapper of MPI, Cray or Spack, so a test of the name takes the wrong branch. Test \
-            CMAKE_CXX_COMPILER_ID or HIP_PLATFORM, or try the flag with check_cxx_compiler_flag.",
+        explanation: "The same compiler runs as hipcc, hipcc.bat, amdclang++, clang++-19 or \
+            behind a wrapper of MPI, Cray or Spack, so a test of the name takes the wrong branch. \
+            Test CMAKE_CXX_COMPILER_ID or HIP_PLATFORM, or try the flag with \
+            check_cxx_compiler_flag.",
     },
 ];
 

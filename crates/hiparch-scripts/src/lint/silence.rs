@@ -65,7 +65,7 @@ impl Silences {
     }
 }
 
-/// The last line of the statement that starts on `first`: where brackets close and nothing continues.
+/// The last line of the statement that starts on `first`, by its brackets and backslashes.
 fn statement_end(source: &Source, first: usize) -> usize {
     let mut depth = 0;
     let ends = |&line: &usize| {

@@ -96,7 +96,11 @@ pub fn sarif(findings: &[Finding], problems: &[Remark]) -> Value {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": { "driver": { "name": "hiparch", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
+            "tool": { "driver": {
+                "name": "hiparch",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": rules,
+            }},
             "invocations": [{
                 "executionSuccessful": problems.is_empty(),
                 "toolExecutionNotifications": problems.iter().map(notification).collect::<Value>(),

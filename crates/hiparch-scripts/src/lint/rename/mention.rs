@@ -75,12 +75,20 @@ pub(crate) enum Role {
     Prose,
 }
 
-/// The role of a mention in the argument at `index`. `helper` is the body of the called function.
-pub(crate) fn role_in_call(call: &Call, index: usize, mention: &Mention, helper: &[Call]) -> Role {
+/// The role of a mention in the argument at `index`.
+///
+/// `write` is what the call assigns, and `helper` the body of the function that it calls.
+pub(crate) fn role_in_call(
+    call: &Call,
+    write: Option<Assignment>,
+    helper: &[Call],
+    index: usize,
+    mention: &Mention,
+) -> Role {
     let argument = &call.arguments[index];
     let before = &argument.text[..mention.span.start - argument.span.start];
     let after = &argument.text[mention.span.end - argument.span.start..];
-    let write = Assignment::of(call);
+
     let has_mode = |modes: &[Mode]| write.is_some_and(|write| modes.contains(&write.mode));
     let is_value = write.is_some_and(|write| {
         write

@@ -53,10 +53,11 @@ impl<'a> Usage<'a> {
                 .get(&*step.call.name)
                 .copied()
                 .unwrap_or_default();
+            let write = Assignment::of(step.call);
             for (position, argument) in step.call.arguments.iter().enumerate() {
                 let found = names_with(NEW, &step.source.text, argument.span.clone());
                 for mention in found.filter(|mention| mention.is_old() || mention.is_new()) {
-                    let role = role_in_call(step.call, position, &mention, helper);
+                    let role = role_in_call(step.call, write, helper, position, &mention);
                     uses.push(Use {
                         index,
                         step,
@@ -219,7 +220,10 @@ fn shims(project: &Project, uses: &[Use]) -> HashSet<usize> {
             .next()
             .filter(|_| test.role == Role::Read)
         {
-            tests.entry(arm.chain).or_default().push(test);
+            tests
+                .entry((arm.chain, test.mention.is_old()))
+                .or_default()
+                .push(test);
         }
     }
     let mut shims = HashSet::new();
@@ -233,10 +237,10 @@ fn shims(project: &Project, uses: &[Use]) -> HashSet<usize> {
                 let is_under = test.index == arm.condition && test.index != found.index;
                 let is_slip =
                     is_under && test.mention.is_new() && !has_word(test.step.text(), "NOT");
-                test.mention.name != found.mention.name && !is_slip
+                !is_slip
             };
             if tests
-                .get(&arm.chain)
+                .get(&(arm.chain, found.mention.is_new()))
                 .is_some_and(|tests| tests.iter().any(chooses))
             {
                 shims.insert(arm.chain);
