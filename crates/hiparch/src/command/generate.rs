@@ -9,8 +9,8 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, schema_for};
 
 use super::{
-    Answer, args, doctor, extract, gpus, inspect, lint, list, matrix, migrate, resolve, show,
-    verify,
+    Answer, args, build, diff, doctor, extract, gpus, inspect, lint, list, matrix, migrate, prune,
+    resolve, show, verify,
 };
 use crate::output;
 
@@ -73,14 +73,17 @@ fn schemas() -> Vec<(&'static str, Schema)> {
         ("config", schema_for!(hiparch_host::Config)),
         ("catalog", schema_for!(hiparch_targets::Layer)),
         report::<args::Report>("args"),
-        report::<lint::Report>("lint"),
-        report::<migrate::Report>("migrate"),
+        report::<build::Report>("build"),
+        report::<diff::Report>("diff"),
         report::<doctor::Report>("doctor"),
         report::<extract::Report>("extract"),
         report::<gpus::Report>("gpus"),
         report::<inspect::Report>("inspect"),
+        report::<lint::Report>("lint"),
         report::<list::Report>("list"),
         report::<matrix::Report>("matrix"),
+        report::<migrate::Report>("migrate"),
+        report::<prune::Report>("prune"),
         report::<resolve::Report>("resolve"),
         report::<show::Report>("show"),
         report::<verify::Report>("verify"),
