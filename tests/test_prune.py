@@ -2,7 +2,6 @@
 
 import filecmp
 import hashlib
-import importlib.util
 import os
 import resource
 import shutil
@@ -90,7 +89,7 @@ def test_a_linked_rdc_library(hiparch, run, llvm):
 @pytest.mark.parametrize(
     ("flags", "after", "cause"),
     [
-        ("-fuse-ld=lld -Wl,--build-id=none", "", "no program header to spare"),
+        ("-fuse-ld=bfd -Wl,--build-id=none", "", "no program header to spare"),
         ("-fPIC peek.c", "", "relocation of unknown purpose"),
         ("-fPIC peek.c -Wl,-z,pack-relative-relocs", "", "relocation of unknown purpose"),
         ("-Wl,-z,max-page-size=0x200000", "", "aligned"),
@@ -125,16 +124,24 @@ def test_objects_and_archives_still_link(hiparch, run, llvm, make):
         assert len(assert_loads_alike(run.folder / "before", run.folder / "after")) == 4
 
 
+def test_the_bundler_reads_a_pruned_rdc_archive(hiparch, run, llvm):
+    hiparch("prune", "rdc.a", "--keep", KEPT, "-o", "out.a")
+    assert (run.folder / "out.a").stat().st_size < (run.folder / "rdc.a").stat().st_size
+    unbundle = f"clang-offload-bundler --unbundle --type=a --targets=hip-amdgcn-amd-amdhsa--{KEPT}"
+    llvm(f"{unbundle} --input=rdc.a --output=before.a")
+    llvm(f"{unbundle} --input=out.a --output=after.a")
+    assert len(run("ar", "t", "after.a").stdout.split()) == 2
+    assert filecmp.cmp(run.folder / "before.a", run.folder / "after.a", shallow=False)
+
+
 @pytest.mark.parametrize(
-    ("name", "flags"),
-    [("rdc.o", ""), ("rdc.a", ""), ("new_driver.o", "--offload-new-driver")],
+    ("name", "flags"), [("rdc.o", ""), ("new_driver.o", "--offload-new-driver")]
 )
 def test_rdc_objects_still_link(hiparch, run, llvm, name, flags):
     report = hiparch.json("prune", name, "--keep", KEPT, "-o", f"out/{name}")
     assert report["after"] < report["before"] and report["kept"] == []
     assert all(list(file["targets"]) == [KEPT] for file in hiparch.json("inspect", "out")["files"])
     driver = f"clang --hip-link -fgpu-rdc -nogpulib -no-hip-rt {flags} {fixtures.ONE} -shared"
-    driver += " -Wl,-u,store_rdc,-u,store_rdc_second" if name == "rdc.a" else ""
     llvm(f"{driver} {name} -o before.so")
     llvm(f"{driver} out/{name} -o after.so")
     expected = comgr.registered(run.folder / "before.so", KEPT)
@@ -171,20 +178,18 @@ def test_windows_objects_and_libraries_still_link(hiparch, run, llvm):
 def windows_picks(run, path, device):
     """What comgr picks where each wrapper of a PE image points, going by LLVM's reader."""
     dump = run("llvm-readobj-22", "--file-headers", "--sections", path).stdout
-    fields = lambda name: [
-        int(line.split()[1], 0) for line in dump.splitlines() if f" {name}: " in line
-    ]
-    names = [line.split()[1] for line in dump.splitlines() if " Name: " in line]
-    rows = dict(
-        zip(names, zip(fields("VirtualAddress"), fields("PointerToRawData"), fields("RawDataSize")))
-    )
+
+    def fields(name):
+        return [line.split()[1] for line in dump.splitlines() if f" {name}: " in line]
+
+    columns = map(fields, ["Name", "VirtualAddress", "PointerToRawData", "RawDataSize"])
+    rows = {name: [int(word, 0) for word in row] for name, *row in zip(*columns, strict=True)}
+    base = int(fields("ImageBase")[0], 0)
     image, (address, start, size) = path.read_bytes(), rows[".hip_fat"]
     wrappers = image[rows[".hipFatB"][1] :][: rows[".hipFatB"][2]]
     found = []
     for at in range(0, len(wrappers.rstrip(b"\0")), 24):
-        offset = (
-            int.from_bytes(wrappers[at + 8 : at + 16], "little") - fields("ImageBase")[0] - address
-        )
+        offset = int.from_bytes(wrappers[at + 8 : at + 16], "little") - base - address
         found.append(run.folder / f"{at}.hipfb")
         found[-1].write_bytes(image[start + offset : start + size][: 8 << 20])
     return [row[0] for row in comgr.picks(found, [device])]
@@ -263,11 +268,8 @@ def test_a_full_disk_leaves_nothing(hiparch, run, llvm):
         assert filecmp.cmp(run.folder / "plain.so", fixtures.build() / "plain.so", shallow=False)
 
 
-def kept_by_the_oracle(path, processor):
+def kept_by_the_oracle(truth, path, processor):
     """By file, a hash of each of `processor`'s code objects, and the other targets found."""
-    spec = importlib.util.spec_from_file_location("truth", provision.shared("cases/truth.py"))
-    truth = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(truth)
     hashes, others = [], set()
     data = path.read_bytes()
     for _, _, _, entries in truth.containers(data, truth.host_layout(data)[1]):
@@ -298,7 +300,7 @@ def test_the_list_above_is_the_whole_corpus():
 
 
 @pytest.mark.parametrize(("prefix", "gpu"), CORPUS.items())
-def test_the_corpus(hiparch, run, prefix, gpu):
+def test_the_corpus(hiparch, run, truth, prefix, gpu):
     source = provision.artifact(prefix)
     (artifact,) = (row for row in provision.corpus() if row["path"] == source)
     before, after = run.folder / "before", run.folder / "after"
@@ -317,9 +319,9 @@ def test_the_corpus(hiparch, run, prefix, gpu):
 
     for member, facts in artifact["members"].items():
         name = member.split("!")[-1]
-        expected, _ = kept_by_the_oracle(before / name, gpu)
+        expected, _ = kept_by_the_oracle(truth, before / name, gpu)
         assert len(expected) >= facts["bundles"]
-        assert kept_by_the_oracle(after / name, gpu) == (expected, set())
+        assert kept_by_the_oracle(truth, after / name, gpu) == (expected, set())
         if source.suffix == ".deb":
             device = {"gfx90a": DROPPED}.get(gpu, gpu)
             picks = assert_loads_alike(before / name, after / name, device, "gfx803")

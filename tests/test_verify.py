@@ -62,7 +62,7 @@ def compressed(entries, version=2):
 def agreement(hiparch, bundles, devices):
     """The pairs that comgr accepts, after checking that verify accepts just those."""
     paths = [hiparch.folder / f"{number:03}.hipfb" for number in range(len(bundles))]
-    for path, content in zip(paths, bundles.values()):
+    for path, content in zip(paths, bundles.values(), strict=True):
         path.write_bytes(content)
     report = hiparch.json("verify", *paths, "--for", *devices, "--rocm", comgr.ROCM, code=None)
     assert report["problems"] == [] and len(report["files"]) == len(paths)
@@ -70,7 +70,9 @@ def agreement(hiparch, bundles, devices):
 
     def pairs(grid):
         rows = zip(bundles, grid, strict=True)
-        return {(name, gpu) for name, row in rows for gpu, hit in zip(devices, row) if hit}
+        return {
+            (name, gpu) for name, row in rows for gpu, hit in zip(devices, row, strict=True) if hit
+        }
 
     assert not any(cell["verdict"] == "generic" for row in report["files"] for cell in row["cells"])
     accepted = pairs(comgr.picks(paths, devices))

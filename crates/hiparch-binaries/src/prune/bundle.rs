@@ -60,6 +60,7 @@ fn recompress(stored: &Extent, header: &Header, keep: &[bool], level: i32) -> Pa
     let (mut bytes, hash) = match header.method {
         Method::Zstd => {
             let mut encoder = encode::zstd(room_for_header, level, layout.size)?;
+            encoder.window_log(layout.window_log())?;
             let hash = layout.copy(&mut plain, &mut encoder)?;
             (encoder.finish()?, hash)
         }
@@ -138,6 +139,17 @@ impl Layout {
             payloads,
             size,
         }
+    }
+
+    /// A zstd window that reaches from each payload back over the two before it, with which it
+    /// shares the most. A larger one would cost memory here and wherever the bundle is loaded.
+    fn window_log(&self) -> u32 {
+        let largest = self
+            .payloads
+            .iter()
+            .map(|(old, _)| old.end - old.start)
+            .max();
+        (largest.unwrap_or(0).max(1).ilog2() + 2).clamp(20, 27)
     }
 
     /// Writes the new plain bundle, and returns the start of its MD5.

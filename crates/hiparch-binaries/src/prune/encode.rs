@@ -11,7 +11,7 @@ use crate::codec::Codec;
 /// Deflate works on pieces of this size side by side. Each starts with no history, which costs
 /// a few tenths of a percent.
 const PIECE: u64 = 1 << 20;
-const PIECES_AT_ONCE: usize = 32;
+const PIECES_AT_ONCE: usize = 16;
 const LAST_EMPTY_BLOCK: [u8; 2] = [0x03, 0x00];
 /// No name, no time, and an unknown system.
 const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];

@@ -231,10 +231,7 @@ impl Job<'_> {
         }
         let hash = |relative: &PathBuf| {
             let content = disk::open(&to.join(relative))?;
-            Ok((
-                key(relative),
-                Some(record::fields(content.into()).at(relative)?),
-            ))
+            Ok((key(relative), Some(record::fields(content).at(relative)?)))
         };
         let mut updates = outcome
             .changed
@@ -244,9 +241,9 @@ impl Job<'_> {
         updates.extend(outcome.removed.iter().map(|relative| (key(relative), None)));
         for item in records {
             let path = to.join(&item.relative);
-            if let Some(text) =
-                record::update(&key(&item.relative), &fs::read(&path).at(&path)?, &updates)
-            {
+            let old = fs::read(&path).at(&path)?;
+            let text = record::update(&key(&item.relative), &old, &updates);
+            if text != old {
                 // The copy may be a hard link to the input.
                 fs::remove_file(&path).at(&path)?;
                 disk::write(&path, text.into(), &item.metadata).at(&path)?;

@@ -69,9 +69,9 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
     if args.json {
         output::json(&report)?;
     } else {
-        output::print(output::prune::text(&report))?;
+        output::print(output::prune::text(&report, &args.path))?;
     }
-    output::prune::remarks(&report);
+    output::prune::remarks(&report, &args.path);
     Ok(Answer::Yes)
 }
 

@@ -1,6 +1,7 @@
 //! What pruning saved, per file and per target.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use hiparch_binaries::prune::{Action, Change, Error, Report};
 use hiparch_targets::{TargetId, join};
@@ -9,12 +10,12 @@ use super::html::by_generation;
 use super::inspect::{count, problems, size};
 use super::{error, note, printable, table, verify};
 
-pub fn text(report: &Report) -> String {
+pub fn text(report: &Report, input: &Path) -> String {
     let mut blocks = Vec::new();
     if !report.files.is_empty() {
         blocks.push(table(
             &["before", "after", "", "file"],
-            file_rows(&report.files),
+            file_rows(&report.files, input),
         ));
         let mut targets = Vec::from_iter(&report.targets);
         targets.sort_by_key(|(target, _)| by_generation(target));
@@ -40,13 +41,13 @@ pub fn text(report: &Report) -> String {
 }
 
 /// Data folders lose thousands of files, so removed files share a row with their neighbours.
-fn file_rows(files: &[Change]) -> impl Iterator<Item = Vec<String>> {
+fn file_rows(files: &[Change], input: &Path) -> impl Iterator<Item = Vec<String>> {
     fn folder(file: &Change) -> Option<&str> {
         let (folder, _) = file.path.rsplit_once('/')?;
         (file.action == Action::Removed).then_some(folder)
     }
     let groups = files.chunk_by(|a, b| folder(a).is_some() && folder(a) == folder(b));
-    groups.map(|group| {
+    groups.map(move |group| {
         let first = &group[0];
         let action = match first.action {
             Action::Cut => "cut",
@@ -54,18 +55,30 @@ fn file_rows(files: &[Change]) -> impl Iterator<Item = Vec<String>> {
             Action::Removed => "removed",
         };
         let label = match folder(first).filter(|_| group.len() > 1) {
-            Some(folder) => format!("{} in {folder}", count(group.len(), "file")),
-            None => first.path.clone(),
+            Some(folder) => format!(
+                "{} in {}",
+                count(group.len(), "file"),
+                inside(folder, input)
+            ),
+            None => inside(&first.path, input).to_owned(),
         };
         let before = group.iter().map(|file| file.before).sum();
         vec![size(before), size(first.after), action.into(), label]
     })
 }
 
-pub fn remarks(report: &Report) {
+/// A path without the input's, which all of them start with.
+fn inside<'a>(path: &'a str, input: &Path) -> &'a str {
+    let below = path
+        .strip_prefix(&*input.to_string_lossy())
+        .filter(|it| !it.is_empty());
+    below.map_or(path, |it| it.trim_start_matches(['!', '/', '\\']))
+}
+
+pub fn remarks(report: &Report, input: &Path) {
     for file in &report.files {
         for text in &file.notes {
-            note(printable(&format!("{}: {text}", file.path)));
+            note(printable(&format!("{}: {text}", inside(&file.path, input))));
         }
     }
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
@@ -77,14 +90,14 @@ pub fn remarks(report: &Report) {
     }
     for (reason, leftovers) in by_reason {
         let targets = || leftovers.iter().flat_map(|leftover| &leftover.targets);
-        let names = std::collections::BTreeSet::from_iter(targets().map(|(target, _)| target));
+        let names = BTreeSet::from_iter(targets().map(|(target, _)| target));
         let others = match leftovers.len() - 1 {
             0 => String::new(),
             more => format!(" and {}", count(more, "more file")),
         };
         note(printable(&format!(
             "{}{others}: kept {} for {}, because {reason}",
-            leftovers[0].path,
+            inside(&leftovers[0].path, input),
             size(targets().map(|(_, bytes)| bytes).sum()),
             join(names, ", "),
         )));
@@ -100,8 +113,8 @@ pub fn refusal(refusal: &Error) {
         Error::Uncovered(verdicts) => {
             let lines = verify::explanations(verdicts, false);
             note(join(lines.iter().map(|line| printable(line)), "\n"));
-            let cells = verdicts.files.iter().flat_map(|row| &row.cells);
-            if verdicts.files.len() > 1 && cells.into_iter().any(|cell| cell.running > 0) {
+            let mut cells = verdicts.files.iter().flat_map(|row| &row.cells);
+            if verdicts.files.len() > 1 && cells.any(|cell| cell.running > 0) {
                 note("if you do not need those files, --allow-uncovered prunes all the same");
             }
         }

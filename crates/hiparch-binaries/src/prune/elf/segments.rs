@@ -2,7 +2,7 @@
 
 use object::LittleEndian as Le;
 use object::elf;
-use object::read::elf::{ProgramHeader, SectionHeader};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
 use super::{Elf, Section, Segment, range_of};
 use crate::prune::section::Hazard;
@@ -54,12 +54,15 @@ pub(super) fn open_hole(
         .filter(|at| (range.end..end_of(&whole)).contains(at))
         .min();
     segments.insert(at + 1, part(next.unwrap_or(range.end), end_of(&whole)));
-    give_up_one(segments)
+    give_up_one(segments, elf.header.e_entry(Le) == 0)
 }
 
 /// Drops a header that the loader does not need. Moving the table to make room would load too,
 /// but GNU strip then corrupts the file.
-fn give_up_one(segments: &mut Vec<Segment>) -> Result<Option<&'static str>, Hazard> {
+fn give_up_one(
+    segments: &mut Vec<Segment>,
+    is_library: bool,
+) -> Result<Option<&'static str>, Hazard> {
     let of_type = |kind| move |segment: &Segment| segment.p_type(Le) == kind;
     let repeats_property = |note: &Segment| {
         let mut properties = segments
@@ -67,8 +70,10 @@ fn give_up_one(segments: &mut Vec<Segment>) -> Result<Option<&'static str>, Haza
             .filter(|it| of_type(elf::PT_GNU_PROPERTY)(it));
         of_type(elf::PT_NOTE)(note) && properties.any(|it| it.file_range(Le) == note.file_range(Le))
     };
-    let unused = segments.iter().position(of_type(elf::PT_NULL));
-    if let Some(spare) = unused.or_else(|| segments.iter().position(repeats_property)) {
+    let find = |kind| segments.iter().position(of_type(kind));
+    let spare = find(elf::PT_NULL).or_else(|| segments.iter().position(repeats_property));
+    // Only a program needs PT_PHDR. lld writes one for libraries too, and GNU ld does not.
+    if let Some(spare) = spare.or_else(|| find(elf::PT_PHDR).filter(|_| is_library)) {
         segments.remove(spare);
         return Ok(None);
     }

@@ -108,19 +108,47 @@ fn rewrite_members(
             }
         }
     }
-    for member in members
-        .iter_mut()
-        .filter(|member| record::is_record(&member.name))
-    {
-        let text = member.load(archive).at(inside(&member.name))?;
-        if let Some(text) = record::update(&member.name, &text, &updates) {
-            // A vendored package's record is itself listed in the wheel's, which comes last.
-            let fields = record::fields(text.clone().into()).at(path)?;
-            updates.insert(member.name.clone(), Some(fields));
-            member.deflate(text.into(), spool).at(rewriter.scratch)?;
-        }
+    if !updates.is_empty() {
+        update_records(archive, members, updates, spool).at(path)?;
     }
     Ok(log)
+}
+
+fn update_records(
+    archive: &Extent,
+    members: &mut [Member],
+    mut updates: Updates,
+    spool: &mut Spool,
+) -> Parse<()> {
+    let depth = |at: usize| members[at].name.matches('/').count();
+    let records = (0..members.len()).filter(|&at| record::is_record(&members[at].name));
+    let mut records: Vec<_> = records.map(|at| (depth(at), at)).collect();
+    // The record of a vendored package is itself listed in the wheel's own, at the top.
+    records.sort_unstable();
+    let is_wheel = records.iter().filter(|(depth, _)| *depth == 1).count() == 1;
+    for (depth, at) in records.into_iter().rev() {
+        let (name, old) = (members[at].name.clone(), members[at].load(archive)?);
+        let mut text = old.clone();
+        if is_wheel && depth == 1 {
+            let files = || {
+                members
+                    .iter()
+                    .filter_map(|it| Some((it.name.as_str(), it.reader.as_ref()?)))
+            };
+            let unhashed = record::complete(&name, &mut text, files().map(|(name, _)| name));
+            for (name, reader) in files().filter(|(name, _)| unhashed.contains(*name)) {
+                if !updates.contains_key(name) {
+                    updates.insert(name.into(), Some(record::fields(reader.open(archive)?)?));
+                }
+            }
+        }
+        let text = record::update(&name, &text, &updates);
+        if text != old {
+            updates.insert(name, Some(record::fields(&text[..])?));
+            members[at].deflate(text.into(), spool)?;
+        }
+    }
+    Ok(())
 }
 
 impl Member {
