@@ -1,5 +1,9 @@
 //! The kinds of file that can speak of targets.
 
+/// The commonest endings of files that are no scripts.
+const NO_SCRIPTS: &str = "c cc cpp cxx cu cuh hip h hh hpp hxx inl f f90 rs go java js ts s ll \
+    o a so png jpg svg pdf html css csv dat bin";
+
 /// The syntax of a file, as far as quoting and comments go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Language {
@@ -22,7 +26,20 @@ pub(crate) enum Language {
 }
 
 impl Language {
-    /// The language that a file's name implies. `None` for program sources and data.
+    /// Whether a name is that of a program source or of data, so that the file need not be opened.
+    pub fn rules_out(name: &str) -> bool {
+        let extension = name.rsplit_once('.').unwrap_or_default().1;
+        NO_SCRIPTS
+            .split(' ')
+            .any(|known| known.eq_ignore_ascii_case(extension))
+    }
+
+    /// The language of a file whose name implies none.
+    pub fn by_interpreter(bytes: &[u8]) -> Option<Self> {
+        bytes.starts_with(b"#!").then_some(Self::Shell)
+    }
+
+    /// The language that a file's name implies.
     pub fn of(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();
         let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
@@ -50,7 +67,8 @@ impl Language {
             | ("build", "rs")
             | ("meson", "build") => Self::Script,
             (_, "dockerfile" | "containerfile" | "docker") => Self::Docker,
-            (_, "mk" | "make" | "am") | ("makefile" | "gnumakefile" | "make" | "rules", _)
+            (_, "mk" | "mak" | "make" | "am")
+            | ("makefile" | "gnumakefile" | "make" | "make.inc" | "rules", _)
                 if !matches!(extension, "c" | "cpp" | "h" | "rs" | "go") =>
             {
                 Self::Make
@@ -58,6 +76,7 @@ impl Language {
             _ if name.starts_with("dockerfile") || name.starts_with("containerfile") => {
                 Self::Docker
             }
+            (_, "j2" | "jinja" | "tmpl") => Self::of(stem)?,
             (_, "in") => match Self::of(stem) {
                 Some(Self::CMake) | None => Self::Template,
                 Some(language) => language,

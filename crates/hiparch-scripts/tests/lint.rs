@@ -311,6 +311,7 @@ fn unquoted_lists() {
         README.md: cmake -DGPU_TARGETS=gfx90a;gfx942
         cmake: ExternalProject_Add(a CMAKE_ARGS "-DGPU_TARGETS=${GPU_TARGETS}")
         cmake: execute_process(COMMAND cmake -DGPU_TARGETS=${GPU_TARGETS})
+        cmake: set_target_properties(a PROPERTIES HIP_ARCHITECTURES ${GPU_TARGETS})
         "#,
         r#"
         a.sh: cmake "-DGPU_TARGETS=gfx90a;gfx942" -DGPU_ARCHS=gfx90a\;gfx942
@@ -320,6 +321,7 @@ fn unquoted_lists() {
         Dockerfile: ENV PYTORCH_ROCM_ARCH=gfx90a;gfx942
         cmake: ExternalProject_Add(a CMAKE_CACHE_ARGS -DGPU_TARGETS:STRING=${GPU_TARGETS})
         cmake: execute_process(COMMAND cmake "-DGPU_TARGETS=${GPU_TARGETS}")
+        cmake: set_target_properties(a PROPERTIES HIP_ARCHITECTURES "${GPU_TARGETS}")
         "#,
     );
 }
@@ -334,12 +336,15 @@ fn the_builders_gpu() {
         a.sh: cmake -DGPU_TARGETS=$(rocm_agent_enumerator | tail -1)
         a.sh: arch=`amdgpu-arch`\nhipcc --offload-arch=$arch a.hip\nhipcc --offload-arch=$arch b.hip
         Makefile: GPU ?= $(shell rocminfo | grep gfx)\nFLAGS = --offload-arch=$(GPU)
+        Makefile: GPUS = gfx906 $(shell amdgpu-arch)\nF = $(addprefix --offload-arch=,$(GPUS))
+        build.rocm: #!/bin/sh\nhipcc --offload-arch=native
         cmake: set(GPU_TARGETS native CACHE STRING "")
         cmake: find_program(E rocm_agent_enumerator)\nexecute_process(COMMAND ${E} OUTPUT_VARIABLE a)\nset(GPU_TARGETS ${a})
         cmake: execute_process(COMMAND amdgpu-arch OUTPUT_VARIABLE a)\nadd_compile_options(--offload-arch=${a})
         "#,
         r#"
         README.md: hipcc --offload-arch=native
+        build.log: hipcc --offload-arch=native
         a.sh: if [ "$native" = 1 ]; then\n  flags=--offload-arch=native\nfi
         a.sh: cmake -DGPU_TARGETS="""$list"""
         a.sh: echo "try -DGPU_TARGETS=native"

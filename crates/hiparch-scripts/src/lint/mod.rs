@@ -76,10 +76,10 @@ pub fn check(catalog: &Catalog, request: Request) -> Result<Outcome, Remark> {
             let review = keywords
                 .is_match(source.text.as_bytes())
                 .then(|| review(&vocabulary, source));
-            let has_findings = review
+            let has_news = review
                 .as_ref()
-                .is_some_and(|review| !review.findings.is_empty());
-            (has_findings || source.language == Language::CMake || names_a_list(source))
+                .is_some_and(|review| !review.findings.is_empty() || review.note.is_some());
+            (has_news || source.language == Language::CMake || names_a_list(source))
                 .then_some(review)
         },
     );

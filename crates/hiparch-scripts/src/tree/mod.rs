@@ -139,22 +139,24 @@ impl Tree {
         let lock = || walked.lock().expect("no thread panics with the lock");
         let visit = |path: &Path, bytes: &mut Vec<u8>| {
             let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-            let Some(language) = Language::of(&file_name) else {
+            let named = Language::of(&file_name);
+            if named.is_none() && Language::rules_out(&file_name) {
                 return;
-            };
-            match read_text(path, bytes) {
-                Ok(true) if wanted(language, bytes) => {
+            }
+            let is_text = read_text(path, named.is_some(), bytes);
+            match (is_text, named.or(Language::by_interpreter(bytes))) {
+                (Ok(true), Some(language)) if wanted(language, bytes) => {
                     let source = self.source(path, language, bytes);
                     if let Some(result) = examine(&source) {
                         lock().kept.push((source, result));
                     }
                 }
-                Ok(false) if is_utf16_script(bytes) && self.top(path).is_some() => {
+                (Ok(false), Some(_)) if is_utf16_script(bytes) && self.top(path).is_some() => {
                     let message = "this file is UTF-16 and was not checked; save it as UTF-8";
                     lock().notes.push(Remark::new(&self.name(path), message));
                 }
-                Ok(_) => {}
-                Err(error) => lock().problems.push(Remark::new(&self.name(path), error)),
+                (Ok(_), _) => {}
+                (Err(error), _) => lock().problems.push(Remark::new(&self.name(path), error)),
             }
         };
         for top in self.outermost_tops().into_iter().filter(|top| top.is_dir()) {
@@ -257,8 +259,8 @@ fn is_generated(entry: &DirEntry) -> bool {
     }
 }
 
-/// Reads a file into `bytes`, or only its start if it is binary. Says whether it is text.
-fn read_text(path: &Path, bytes: &mut Vec<u8>) -> io::Result<bool> {
+/// Reads a file into `bytes`, or only its start if it is binary or no script. Says if it is text.
+fn read_text(path: &Path, is_script: bool, bytes: &mut Vec<u8>) -> io::Result<bool> {
     bytes.clear();
     bytes.reserve(BINARY_PROBE as usize);
     let file = File::open(path)?;
@@ -266,7 +268,7 @@ fn read_text(path: &Path, bytes: &mut Vec<u8>) -> io::Result<bool> {
     if memchr::memchr(0, bytes).is_some() {
         return Ok(false);
     }
-    if start as u64 == BINARY_PROBE {
+    if start as u64 == BINARY_PROBE && (is_script || Language::by_interpreter(bytes).is_some()) {
         if file.metadata()?.len() > SIZE_LIMIT {
             let limit = SIZE_LIMIT >> 20;
             return Err(io::Error::other(format!(

@@ -44,6 +44,11 @@ pub(super) fn check(source: &Source, site: &Site) -> Option<Finding> {
     }
     let detects = |&at: &usize| {
         let value = source.after(at).trim_start_matches('"');
+        // A variable of Make runs to the end of its line.
+        let value = value
+            .find("$(shell")
+            .filter(|_| at != list.span.start)
+            .map_or(value, |command| &value[command..]);
         source.language != Language::CMake
             && (value.starts_with("$(") || value.starts_with('`'))
             && names_detector(value)
@@ -58,7 +63,11 @@ pub(super) fn check(source: &Source, site: &Site) -> Option<Finding> {
         format!("with an empty {name}, HIP takes the builder's GPU or the compiler's default")
     } else {
         // A variable is faulted where it is detected, once for all its uses.
-        let at = match list.variable(&source.text) {
+        let prefixed = source
+            .after(list.span.start)
+            .strip_prefix(",$(")
+            .map(first_word);
+        let at = match list.variable(&source.text).or(prefixed) {
             Some(variable) => {
                 definition(source, variable, site.name.start).unwrap_or(list.span.start)
             }

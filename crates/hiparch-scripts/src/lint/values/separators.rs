@@ -76,6 +76,9 @@ fn wrong(source: &Source, site: &Site, separator: &str) -> Finding {
         site.option.name
     );
     let help = match site.option.separators.first() {
+        Some(usual) if separator == "," => {
+            format!("join with {usual:?}; commas work only until something but clang reads them")
+        }
         Some(usual) => format!("join the targets with {usual:?}"),
         None => "give the option once for each target".to_owned(),
     };
@@ -174,9 +177,10 @@ fn is_run_by_shell(source: &Source, site: &Site) -> bool {
 /// A CMake list that lands in one flag, or that a command's argument cannot carry.
 fn in_cmake(source: &Source, site: &Site, calls: &[Call]) -> Option<Finding> {
     let index = calls.partition_point(|call| call.span.end <= site.name.start);
+    let is_property = |call: &Call| call.name == "set_target_properties";
     let call = calls
         .get(index)
-        .filter(|call| site.is_word && call.name != "message")?;
+        .filter(|call| site.is_word && call.name != "message" || is_property(call))?;
     let is_list = match site.list.variable(&source.text) {
         Some(name) => is_cmake_list(name, &calls[..index]),
         None => site
@@ -200,6 +204,7 @@ fn in_cmake(source: &Source, site: &Site, calls: &[Call]) -> Option<Finding> {
         .rfind(|word| word.ends_with("_ARGS") || word.ends_with("COMMAND"));
     let is_split = match &*call.name {
         "externalproject_add" => !section?.contains("CACHE"),
+        "set_target_properties" => !site.is_word && !site.list.is_quoted,
         "execute_process" | "add_test" | "add_custom_command" | "add_custom_target" => {
             call.arguments.get(position)?.kind == Kind::Unquoted
         }
