@@ -40,6 +40,8 @@ def build(tmp_path, run, hiparch, prefix):
         assert len(hiparch.json("inspect", *files)["files"]) == len(files)
         # With no GPU the program must still load, pass its host checks and reach the runtime.
         assert run(folder / "app", code=None).returncode in (0, NO_DEVICE)
+        run(cmake(major), folder)
+        assert "Building" not in run(cmake(major), "--build", folder).stdout
         return folder
 
     return build
@@ -73,7 +75,6 @@ def test_targets(build, run, tmp_path, platform, compiler, major, generator, res
     )
     assert_exports_are_clean(run, major, folder)
 
-    assert "Building" not in run(cmake(major), "--build", folder).stdout
     (tmp_path / "the sources/targets/offset.h").write_text("#error the header was read again\n")
     failed = run(cmake(major), "--build", folder, code=None)
     assert failed.returncode != 0
@@ -134,8 +135,9 @@ def test_the_driver_as_compiler_follows_a_reconfigure(run, hiparch, prefix, tmp_
     run("cmake", "-B", "b", f"-DGPU_TARGETS={other}")
     run("cmake", "--build", "b")
     run("b/CMakeFiles/hiparch/bin/hipcc", "saxpy.cpp", "-o", "by_hand")
-    for file in hiparch.json("inspect", "b/saxpy", "by_hand")["files"]:
-        assert list(file["targets"]) == [other]
+    run("b/CMakeFiles/hiparch/bin/hipcc", "--genco", "saxpy.cpp", "-o", "module")
+    files = hiparch.json("inspect", "b/saxpy", "by_hand", "module")["files"]
+    assert [list(file["targets"]) for file in files] == [[other]] * 3
     hiparch("verify", "b/saxpy", "by_hand", "--exact", "--for", other)
 
 

@@ -16,6 +16,12 @@ const TARGET_OPTIONS: &[&str] = &[
     TARGETS_FLAG,
 ];
 
+#[rustfmt::skip]
+const STOP_BEFORE_LINKING: &[&str] = &[
+    "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--cuda-device-only", "--offload-device-only",
+    "-dc", "-ptx", "--ptx", "-cubin", "--cubin", "-fatbin", "--fatbin",
+];
+
 /// Options of GCC, clang and nvcc whose value is the next word.
 #[rustfmt::skip]
 const TAKE_A_VALUE: &[&str] = &[
@@ -122,8 +128,7 @@ impl Arguments {
                 parsed.items.push(Item::Flag(flag));
             }
         }
-        let stops_early = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
-        parsed.links = !stops_early.iter().any(|flag| parsed.has(flag));
+        parsed.links = !STOP_BEFORE_LINKING.iter().any(|flag| parsed.has(flag));
         // With OpenMP, --offload-arch is also how clang is asked for `omp target` code.
         parsed.offloads = marked || (parsed.offloads && !parsed.has("-fopenmp"));
         parsed
@@ -305,6 +310,8 @@ fn items(words: Vec<String>) -> Vec<Item> {
                 name: option.to_owned(),
                 value: words.nth(1),
             },
+            // hipcc's word for a code object to load at run time.
+            ("--genco", None) => Flag::new("--cuda-device-only"),
             _ => Flag { name, value },
         }));
     }

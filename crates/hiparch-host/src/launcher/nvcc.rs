@@ -11,6 +11,8 @@ const RENAMED: &[(&str, &str)] = &[
         "-fgpu-default-stream=per-thread",
         "--default-stream=per-thread",
     ),
+    ("--cuda-device-only", "--fatbin"),
+    ("--offload-device-only", "--fatbin"),
     ("-ffp-contract=off", "--fmad=false"),
 ];
 

@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use hiparch_host::Severity;
 use hiparch_host::launcher::{Backend, Launcher, STAMP_FLAG, TARGETS_FLAG};
 use hiparch_host::toolchain::{CompilerKind, Implementation, Platform, Toolchain};
@@ -33,14 +33,13 @@ pub fn answer(question: &Question, state: &State, context: &Context) -> Result<S
         .iter()
         .filter(|finding| finding.is_error());
     let errors = join(errors.map(describe), "\n");
-    let Some(toolchain) = &diagnosis.toolchain else {
+    let goes_on = diagnosis.is_fit() || !wanted.list.is_empty();
+    let Some(toolchain) = diagnosis.toolchain.as_ref().filter(|_| goes_on) else {
         // Not an error yet: the project may be able to do without HIP.
         answer.set("missing", errors);
         return Ok(answer.0);
     };
-    if !diagnosis.is_fit() {
-        bail!(errors);
-    }
+    ensure!(diagnosis.is_fit(), errors);
     ensure!(
         toolchain.hip_compiler() != "hcc",
         "this package cannot drive hcc; use the package of {} (`hiparch build --stock`)",
@@ -55,14 +54,12 @@ pub fn answer(question: &Question, state: &State, context: &Context) -> Result<S
         };
         answer.say(level, describe(finding));
     }
-    wanted
-        .notes
-        .iter()
-        .for_each(|note| answer.say("NOTICE", note));
-    wanted
-        .warnings
-        .iter()
-        .for_each(|warning| answer.say("WARNING", warning));
+    for note in &wanted.notes {
+        answer.say("NOTICE", note);
+    }
+    for warning in &wanted.warnings {
+        answer.say("WARNING", warning);
+    }
     let platform = toolchain.platform;
     let targets = if takes_targets(platform) {
         &wanted.list[..]
@@ -273,7 +270,7 @@ fn clang_version(toolchain: &Toolchain) -> Option<&Version> {
 }
 
 fn cuda_flags_for_clang(toolchain: &Toolchain, state: &State) -> Vec<String> {
-    let holds_cuda = |folder: &&std::path::PathBuf| folder.join("cuda_runtime.h").is_file();
+    let holds_cuda = |folder: &&PathBuf| folder.join("cuda_runtime.h").is_file();
     let toolkit = toolchain
         .include_dirs
         .iter()
