@@ -98,6 +98,8 @@ fn only_a_safe_override_that_serves_every_file_is_offered() {
     );
     assert!(report.gpus[1..].iter().all(|gpu| gpu.workaround.is_none()));
 
+    assert_says(&report.gpus[1].caution, "gfx1100 code on gfx1103");
+
     let split = zip(&[("a", &bundle(&["gfx1030"])), ("b", &bundle(&["gfx1031"]))]);
     assert_eq!(judge(split, "gfx1031").gpus[0].workaround, None);
 }

@@ -232,3 +232,24 @@ fn pages_keep_file_names_as_text() {
         );
     }
 }
+
+#[test]
+fn a_chip_newer_than_the_catalog_matches_itself() {
+    let scratch = Scratch::new();
+    let entry = |target: &str, flags| {
+        let code = craft::code_object_with(6, flags, &["store"]);
+        (format!("hipv4-amdgcn-amd-amdhsa--{target}"), code)
+    };
+    scratch.write(
+        "in",
+        craft::bundle_of(&[entry("gfx1030", 0x36), entry("gfx1999", 0xfe)]),
+    );
+    scratch
+        .run("verify in --for 'RX 6800,GFX1999' --exact")
+        .exits(0);
+    scratch
+        .run("verify in --for gfx1998")
+        .says(2, &["unknown name"]);
+    scratch.run("prune in --keep gfx1999 -o out").exits(0);
+    scratch.run("verify out --for gfx1999 --exact").exits(0);
+}

@@ -121,7 +121,10 @@ impl Case<'_> {
         let gpu = self.asked;
         let rebuild = || {
             let option = option_for(self.loader.catalog, &self.subject.path);
-            format!("rebuild with {gpu} in {option}")
+            match self.subject.path.contains(".whl!") {
+                true => format!("get a wheel for {gpu}, or rebuild with it in {option}"),
+                false => format!("rebuild with {gpu} in {option}"),
+            }
         };
         let obstacle = match self.outcome {
             Outcome::Runs(_) | Outcome::Untuned => return None,
@@ -179,5 +182,9 @@ fn option_for(catalog: &Catalog, path: &str) -> String {
         Some(setting.name.clone())
     };
     let found = path.rsplit('!').find_map(option_of);
-    found.unwrap_or_else(|| "GPU_TARGETS, CMAKE_HIP_ARCHITECTURES or --offload-arch".into())
+    let usual = match path.contains(".whl!") {
+        true => "GPU_TARGETS, or PYTORCH_ROCM_ARCH for a PyTorch extension",
+        false => "GPU_TARGETS, CMAKE_HIP_ARCHITECTURES or --offload-arch",
+    };
+    found.unwrap_or_else(|| usual.into())
 }

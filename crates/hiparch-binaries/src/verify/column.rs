@@ -1,5 +1,7 @@
 //! All the verdicts for one GPU.
 
+use std::collections::BTreeSet;
+
 use hiparch_targets::fit::{Fit, Runtime, default_mode, modes};
 use hiparch_targets::overrides::{self, GfxVersion, Safety};
 use hiparch_targets::{Catalog, TargetId, Version};
@@ -39,6 +41,8 @@ impl Judge<'_> {
         let needs_rocm = runs
             .then(|| self.runs_since(self.subjects, &mode))
             .flatten();
+        let workaround = (!runs).then(|| self.workaround(gpu, &mode)).flatten();
+        let is_stuck = !runs && workaround.is_none();
         let column = Column {
             name: gpu.name.clone(),
             target: gpu.target.clone(),
@@ -46,7 +50,8 @@ impl Judge<'_> {
             danger,
             failing_modes: (modes(self.catalog, &open).into_iter().filter(fails)).collect(),
             needs_rocm: needs_rocm.filter(|since| *since > first_known).cloned(),
-            workaround: (!runs).then(|| self.workaround(gpu, &mode)).flatten(),
+            workaround,
+            caution: is_stuck.then(|| self.caution(gpu)).flatten(),
             mode,
         };
         (column, cells)
@@ -134,6 +139,38 @@ impl Judge<'_> {
              AMD does not support overrides, so prefer a build for {processor}",
             GfxVersion::of(other)?
         ))
+    }
+
+    /// People try the override to a neighbour of their chip next, so say what is wrong with it.
+    fn caution(&self, gpu: &Gpu) -> Option<String> {
+        let real = gpu
+            .device
+            .as_ref()
+            .map_or(&gpu.target.processor, |it| &it.processor);
+        // A processor's name ends in one digit each for its minor version and its stepping.
+        let generation = |name: &str| name.get(..name.len().saturating_sub(2)).map(str::to_owned);
+        let neighbours = self
+            .subjects
+            .iter()
+            .flat_map(Subject::targets)
+            .map(|it| &it.processor);
+        let neighbours =
+            BTreeSet::from_iter(neighbours.filter(|it| generation(it) == generation(real)));
+        let loads = |other: &&String| {
+            let mode = default_mode(self.catalog, &TargetId::bare(*other));
+            self.runs(self.subjects, &mode, self.runtimes)
+        };
+        let judged = neighbours
+            .into_iter()
+            .filter(loads)
+            .map(|it| (overrides::judge(real, it), it));
+        let (verdict, other) = judged.min_by_key(|(verdict, _)| verdict.safety)?;
+        (verdict.safety != Safety::Safe).then(|| {
+            format!(
+                "no override is known to be safe; as for {other} code on {real}, {}",
+                verdict.reason
+            )
+        })
     }
 
     fn loader<'a>(&'a self, device: &'a TargetId, runtimes: &'a [Runtime]) -> Loader<'a> {

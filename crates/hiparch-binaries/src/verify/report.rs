@@ -40,6 +40,8 @@ pub struct Column {
     pub needs_rocm: Option<Version>,
     /// A change to the environment under which everything would run.
     pub workaround: Option<String>,
+    /// Why the override that would make the code load is not suggested.
+    pub caution: Option<String>,
 }
 
 /// The verdicts for one file, or for a set of files that are picked by the GPU's name.

@@ -1,13 +1,15 @@
 //! `hiparch prune`.
 
+use std::cell::LazyCell;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+use hiparch_binaries::Scanner;
 use hiparch_binaries::prune::{self, Destination, Error, Request};
 use hiparch_host::gpu;
 use hiparch_targets::TargetId;
 
-use super::Answer;
+use super::{Answer, verify};
 use crate::context::Context;
 use crate::output;
 
@@ -43,8 +45,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Answer> {
+    let tables = LazyCell::new(|| Scanner::new(&context.catalog).scan(&[&args.path]));
     let request = Request {
-        keep: gpus(&args.keep, context)?,
+        keep: verify::named(&args.keep, context, &tables, every_device)?,
         destination: match args.output {
             _ if args.dry_run => Destination::Nowhere,
             Some(path) => Destination::Path {
@@ -73,24 +76,6 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
     }
     output::prune::remarks(&report, &args.path);
     Ok(Answer::Yes)
-}
-
-fn gpus(names: &[String], context: &Context) -> Result<Vec<TargetId>> {
-    let mut targets = Vec::new();
-    for name in context.catalog.names(&names.join(" "))? {
-        let named = if name.is_native() {
-            every_device(context)?
-        } else {
-            name.targets
-        };
-        for target in named {
-            if !targets.contains(&target) {
-                targets.push(target);
-            }
-        }
-    }
-    ensure!(!targets.is_empty(), "--keep names no GPU");
-    Ok(targets)
 }
 
 /// What is removed cannot be had back, so hidden GPUs count, with and without any override,

@@ -1,12 +1,14 @@
 //! `hiparch verify`.
 
+use std::cell::LazyCell;
+use std::ops::Deref;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use hiparch_binaries::verify::{self, Device, Gpu, Request};
 use hiparch_binaries::{Depth, Inventory, Scanner};
 use hiparch_host::gpu;
-use hiparch_targets::{Version, overrides};
+use hiparch_targets::{NameError, TargetId, Version, overrides};
 
 use super::Answer;
 use crate::args::SelectionArgs;
@@ -41,12 +43,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Answer> {
+    let mut inventory = LazyCell::new(|| scan(&args.paths, context));
     let request = Request {
-        gpus: gpus(&args.names, context)?,
+        gpus: gpus(&args.names, context, &inventory)?,
         rocm: args.rocm,
         exact: args.exact,
     };
-    let mut inventory = scan(&args.paths, context);
     let empty = output::verify::empty_inputs(&args.paths, &inventory);
     let is_ignored = |path: &str| args.ignore.iter().any(|text| path.contains(text));
     let ignored = inventory
@@ -80,7 +82,11 @@ pub(super) fn scan(paths: &[PathBuf], context: &Context) -> Inventory {
     output::progress::watch(|progress| scanner.progress(progress).scan(paths))
 }
 
-fn gpus(names: &[String], context: &Context) -> Result<Vec<Gpu>> {
+fn gpus(
+    names: &[String],
+    context: &Context,
+    inventory: &impl Deref<Target = Inventory>,
+) -> Result<Vec<Gpu>> {
     if names.is_empty() {
         let selection = context.select_if_given(&SelectionArgs::default())?;
         let targets = selection.map(|it| it.build).filter(|it| !it.is_empty());
@@ -88,19 +94,50 @@ fn gpus(names: &[String], context: &Context) -> Result<Vec<Gpu>> {
             targets.context("name the GPUs with --for, or select some in hiparch.toml")?;
         return Ok(Request::of(&targets).gpus);
     }
-    let mut gpus = Vec::new();
-    for name in context.catalog.names(&names.join(" "))? {
-        let named = match name.is_native() {
-            true => visible_devices(context)?,
-            false => Request::of(&name.targets).gpus,
-        };
-        for gpu in named {
-            if !gpus.contains(&gpu) {
-                gpus.push(gpu);
-            }
+    named(names, context, inventory, visible_devices)
+}
+
+/// The GPUs that `names` stand for, each once. A chip that is newer than the catalog counts if
+/// the input has code for it, so the input is read early only for a name that is unknown.
+pub(super) fn named<T: From<TargetId> + PartialEq>(
+    names: &[String],
+    context: &Context,
+    input: &impl Deref<Target = Inventory>,
+    native: fn(&Context) -> Result<Vec<T>>,
+) -> Result<Vec<T>> {
+    let catalog = &context.catalog;
+    let as_newer = |word: &str| {
+        let target: TargetId = word.to_lowercase().parse().ok()?;
+        let is_new = target.processor.starts_with("gfx")
+            && matches!(catalog.names(word), Err(NameError::Unknown(..)));
+        (is_new
+            && input
+                .bytes()
+                .keys()
+                .any(|it| it.processor == target.processor))
+        .then_some(target)
+    };
+    let (mut known, mut newer) = (String::new(), Vec::new());
+    for piece in names.join(" ").split_inclusive([' ', ';', ',']) {
+        match as_newer(piece.trim_end_matches([' ', ';', ','])) {
+            Some(target) => newer.push(T::from(target)),
+            None => known.push_str(piece),
         }
     }
-    anyhow::ensure!(!gpus.is_empty(), "--for names no GPU");
+    let mut all = Vec::new();
+    for name in catalog.names(&known)? {
+        match name.is_native() {
+            true => all.extend(native(context)?),
+            false => all.extend(name.targets.into_iter().map(T::from)),
+        }
+    }
+    let mut gpus = Vec::new();
+    for gpu in all.into_iter().chain(newer) {
+        if !gpus.contains(&gpu) {
+            gpus.push(gpu);
+        }
+    }
+    anyhow::ensure!(!gpus.is_empty(), "no GPU is named");
     Ok(gpus)
 }
 

@@ -1,5 +1,6 @@
 //! The grid of verdicts, and the reasons behind it.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use hiparch_binaries::Inventory;
@@ -31,24 +32,37 @@ pub fn text(report: &Report, exact: bool) -> String {
 
 /// The path comes last, since it can be of any length.
 fn grid(report: &Report, start: usize) -> String {
+    let package = package(report);
+    let heading = package.map_or("file".into(), |it| format!("file in {it}"));
     let names = report.gpus[start..]
         .iter()
         .take(COLUMNS)
         .map(|gpu| gpu.name.as_str());
     let line = |row: &Row| {
         let cells = row.cells[start..].iter().take(COLUMNS);
-        cells.map(word).chain([label(row)]).collect()
+        cells.map(word).chain([label(row, package)]).collect()
     };
     table(
-        &Vec::from_iter(names.chain(["file"])),
+        &Vec::from_iter(names.chain([heading.as_str()])),
         report.files.iter().map(line),
     )
 }
 
-fn label(row: &Row) -> String {
+/// The package that all rows lie in, whose name is then said only once.
+fn package(report: &Report) -> Option<&str> {
+    let mut packages = report
+        .files
+        .iter()
+        .map(|row| Some(row.path.rsplit_once('!')?.0));
+    let first = packages.next()?;
+    first.filter(|_| packages.all(|it| it == first))
+}
+
+fn label(row: &Row, package: Option<&str>) -> String {
+    let path = &row.path[package.map_or(0, |it| it.len() + 1)..];
     match row.kind {
-        Kind::Data => format!("{} (data files)", row.path),
-        _ => row.path.clone(),
+        Kind::Data => format!("{path} (data files)"),
+        _ => path.into(),
     }
 }
 
@@ -98,9 +112,11 @@ pub fn explanations(report: &Report, exact: bool) -> Vec<String> {
 
 fn details(report: &Report, at: usize, gpu: &Column) -> Vec<String> {
     let cells = || report.files.iter().map(|row| (row, &row.cells[at]));
+    let package = package(report);
     let mut lines = Vec::from_iter(gpu.danger.clone());
     lines.extend(
-        cells().filter_map(|(row, cell)| Some(format!("{}: {}", label(row), reason(cell)?))),
+        cells()
+            .filter_map(|(row, cell)| Some(format!("{}: {}", label(row, package), reason(cell)?))),
     );
     if !report.files.is_empty() && cells().all(|(_, cell)| cell.verdict == Verdict::OtherVendor) {
         lines.push("all the device code is for another vendor's GPUs".into());
@@ -112,6 +128,7 @@ fn details(report: &Report, at: usize, gpu: &Column) -> Vec<String> {
     remedies.dedup();
     lines.extend(remedies.iter().map(|remedy| format!("fix: {remedy}")));
     lines.extend(gpu.workaround.iter().map(|it| format!("or: {it}")));
+    lines.extend(gpu.caution.clone());
 
     if !gpu.failing_modes.is_empty() {
         let failing = join(&gpu.failing_modes, " or ");
@@ -164,7 +181,7 @@ pub fn remarks(report: &Report) {
 pub fn empty_inputs(paths: &[PathBuf], inventory: &Inventory) -> Vec<String> {
     let found = inventory.files.iter().map(|file| file.path.as_str());
     let found = found.chain(inventory.problems.iter().map(|it| it.path.as_str()));
-    let found: std::collections::BTreeSet<_> = found.collect();
+    let found: BTreeSet<_> = found.collect();
     let is_empty = |path: &str| {
         let mut later = found.range(path..).take_while(|it| it.starts_with(path));
         !later.any(|it| {
@@ -211,8 +228,9 @@ pub fn page(report: &Report, exact: bool, inventory: &Inventory) -> Page {
         text: word(cell).to_lowercase(),
         detail: join(reason(cell).iter().chain(&cell.remedy), "; "),
     };
+    let package = package(report);
     let row = |row: &Row| html::Row {
-        label: label(row),
+        label: label(row, package),
         cells: row.cells.iter().map(cell).collect(),
     };
     let by_gpu = report.gpus.iter().enumerate().flat_map(|(at, gpu)| {
@@ -221,7 +239,7 @@ pub fn page(report: &Report, exact: bool, inventory: &Inventory) -> Page {
     });
     let problems = report.problems.iter().map(ToString::to_string);
     Page {
-        title: "Will it run?".into(),
+        title: format!("Will {} run?", package.unwrap_or("it")),
         summary: vec![summary(report, exact)],
         grid: Grid {
             columns: report.gpus.iter().map(|gpu| gpu.target.clone()).collect(),
@@ -241,5 +259,12 @@ fn extras(report: &Report, exact: bool) -> impl Iterator<Item = String> {
         .files
         .iter()
         .filter(move |row| exact && !row.extra.is_empty());
-    refused.map(|row| format!("{}: not asked for: {}", label(row), join(&row.extra, ", ")))
+    let package = package(report);
+    refused.map(move |row| {
+        format!(
+            "{}: not asked for: {}",
+            label(row, package),
+            join(&row.extra, ", ")
+        )
+    })
 }
