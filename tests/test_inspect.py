@@ -1,7 +1,6 @@
 """`hiparch inspect` and `extract` on real packages, real compilers' output and real archivers."""
 
 import gzip
-import importlib.util
 import os
 import re
 import shutil
@@ -18,15 +17,6 @@ from tests import fixtures, provision
 @pytest.fixture(scope="session")
 def built():
     return fixtures.build()
-
-
-@pytest.fixture(scope="session")
-def truth():
-    """The independent reader that the corpus was described with."""
-    spec = importlib.util.spec_from_file_location("truth", provision.shared("cases/truth.py"))
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def essence(file):
@@ -176,7 +166,7 @@ AutoReqProv: no
 %define _build_id_links none
 %description
 %install
-cp -r %{_topdir}/tree/. %{buildroot}
+cp -a %{_topdir}/tree/. %{buildroot}
 %files
 /a-folder-with-a-long-name
 """
@@ -220,6 +210,21 @@ def test_archives_from_their_own_tools(hiparch, run, built, tmp_path, pack):
     with subprocess.Popen(["cat", tmp_path / "package"], stdout=subprocess.PIPE) as cat:
         piped = hiparch.json("inspect", "-", stdin=cat.stdout)
     assert essence(members(piped, "-")[LONG]) == essence(report["files"][0])
+
+
+def test_an_rpm_whose_payload_has_indexes_for_names(hiparch, run, built, tmp_path):
+    """rpm writes that form once a file has 4 GiB, and always from format 6 on."""
+    provision.apt("rpm")
+    library = tmp_path / "tree" / LONG
+    library.parent.mkdir(parents=True)
+    shutil.copy(built / "mixed.so", library)
+    os.link(library, library.with_name("a.so"))
+    os.symlink("a.so", library.with_name("a.link"))
+    run("truncate", "-s", "4097M", library.with_name("a.bin"))
+    (tmp_path / "p.spec").write_text(SPEC)
+    run("bash", "-ec", RPM.format("w1.zstdio"))
+    report = hiparch.json("inspect", "package")
+    assert (list(members(report, "package")), objects(report)) == ([LONG], 8)
 
 
 @pytest.mark.parametrize("flavour", ["gnu", "bsd", "coff"])

@@ -228,6 +228,16 @@ fn expansion_has_a_limit() {
         "x: it expands past the limit",
     );
 
+    let mut header = tar::Header::new_gnu();
+    header.set_entry_type(tar::EntryType::GNUSparse);
+    header.set_size(0);
+    header.as_gnu_mut().unwrap().set_real_size(1 << 50);
+    header.set_cksum();
+    refused(
+        &[header.as_bytes(), &[0; 512][..]].concat(),
+        "x!: it expands past the limit",
+    );
+
     let mut wheel = zip(&[("a", b"a"), ("b", b"b")]);
     for directory in memchr::memmem::find_iter(&wheel.clone(), b"PK\x01\x02") {
         wheel = patched(wheel, directory + 24, &[0xf0; 4]);

@@ -14,18 +14,19 @@ use crate::limits::{self, Budget, Metered};
 pub(super) struct Origin<'a> {
     scanner: &'a Scanner<'a>,
     path: String,
-    /// The path from the root, for a layout whose folders lie above the given path.
-    absolute: Option<String>,
+    /// The given path with which `path` starts, and where that really is. A layout's folders
+    /// may lie above it.
+    root: Option<&'a (String, String)>,
     budget: Budget,
     found: Mutex<Inventory>,
 }
 
 impl<'a> Origin<'a> {
-    pub fn new(scanner: &'a Scanner, path: String, absolute: Option<String>) -> Self {
+    pub fn new(scanner: &'a Scanner, path: String, root: Option<&'a (String, String)>) -> Self {
         Self {
             scanner,
             path,
-            absolute,
+            root,
             budget: Budget::new(),
             found: Mutex::default(),
         }
@@ -147,8 +148,11 @@ impl<'a> Place<'a> {
     pub fn record(&self, mut file: File) {
         self.scanner.count(1, 0);
         file.data = layout::classify(&self.path).or_else(|| {
-            let members = &self.path[self.origin.path.len()..];
-            layout::classify(&[self.origin.absolute.as_ref()?, members].concat())
+            let (given, real) = self.origin.root?;
+            let below = self
+                .path
+                .strip_prefix(given.trim_end_matches(std::path::is_separator))?;
+            layout::classify(&[real, below].concat())
         });
         if file
             != (File {

@@ -95,6 +95,9 @@ fn read_members(place: &Place, input: &mut Input, mut members: Box<dyn Members>)
                     &inside,
                     Input::stream(input.take(member.size), Some(member.size)),
                 ),
+                (_, Some(sparse)) if !place.budget.covers(sparse.size) => {
+                    inside.problem(0, limits::TOO_LARGE);
+                }
                 (_, Some(sparse)) => {
                     let size = Some(sparse.size);
                     read(

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use super::place::Origin;
 use super::{Scanner, parallel, unpack};
@@ -32,31 +33,54 @@ struct Item<'a> {
 struct Root<'a> {
     given: &'a Path,
     real: Option<PathBuf>,
+    /// Both as text, where they differ.
+    spellings: Option<(String, String)>,
+}
+
+impl<'a> Root<'a> {
+    fn new(given: &'a Path) -> Self {
+        let real = given.canonicalize().ok();
+        let spellings = real
+            .as_deref()
+            .filter(|real| *real != given)
+            .map(|real| (text(given), text(real)));
+        Self {
+            given,
+            real,
+            spellings,
+        }
+    }
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
 }
 
 pub(super) fn scan(scanner: &Scanner, paths: &[&Path]) -> Inventory {
     let mut seen = HashSet::new();
     let roots: Vec<Root> = (paths.iter().filter(|given| seen.insert(**given)))
-        .map(|given| Root {
-            given,
-            real: given.canonicalize().ok(),
-        })
+        .map(|given| Root::new(given))
         .collect();
     let mut items = list(&roots);
     let mut inventory = Inventory {
         unfollowed: resolve_links(&mut items, &roots, scanner.follow_links),
         ..Inventory::default()
     };
-    let mut parts = parallel::map(items, usize::MAX, |item| {
-        let found = read(scanner, &item);
-        (found != Inventory::default()).then(|| Box::new((item.order, item.path, found)))
+    let parts = Mutex::new(Vec::new());
+    parallel::map(items.iter().collect(), usize::MAX, |item| {
+        let found = read(scanner, item);
+        if found != Inventory::default() {
+            parts
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(((item.order, &item.path), found));
+        }
     });
-    parts.retain(Option::is_some);
-    let mut parts: Vec<_> = parts.into_iter().flatten().collect();
-    parts.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
-    for part in parts {
-        inventory.files.extend(part.2.files);
-        inventory.problems.extend(part.2.problems);
+    let mut parts = parts.into_inner().unwrap_or_else(PoisonError::into_inner);
+    parts.sort_by_key(|(place, _)| *place);
+    for (_, part) in parts {
+        inventory.files.extend(part.files);
+        inventory.problems.extend(part.problems);
     }
     inventory
 }
@@ -142,7 +166,7 @@ fn resolve_links(items: &mut Vec<Item>, roots: &[Root], follow: bool) -> Vec<Str
         let is_file = real.is_file();
         if !real.ancestors().any(|folder| inside.contains(folder)) {
             if !(is_file && follow) {
-                unfollowed.push(link.path.to_string_lossy().into_owned());
+                unfollowed.push(text(&link.path));
             } else if followed.insert(real) {
                 link.kind = Kind::Regular;
             }
@@ -153,22 +177,7 @@ fn resolve_links(items: &mut Vec<Item>, roots: &[Root], follow: bool) -> Vec<Str
 }
 
 fn read(scanner: &Scanner, item: &Item) -> Inventory {
-    let path = item.path.to_string_lossy().into_owned();
-    let absolute = item
-        .root
-        .real
-        .as_ref()
-        .filter(|real| *real != item.root.given)
-        .map(|real| {
-            let below =
-                &item.path.as_os_str().as_encoded_bytes()[item.root.given.as_os_str().len()..];
-            let below = String::from_utf8_lossy(below);
-            match below.trim_start_matches(std::path::is_separator) {
-                "" => real.to_string_lossy().into_owned(),
-                below => format!("{}/{below}", real.display()),
-            }
-        });
-    let origin = Origin::new(scanner, path, absolute);
+    let origin = Origin::new(scanner, text(&item.path), item.root.spellings.as_ref());
     let outcome = match &item.kind {
         Kind::StandardInput => Ok(unpack::stream(&origin, io::stdin().lock())),
         Kind::Named => read_named(&origin, &item.path),
