@@ -10,7 +10,7 @@ use hiparch_targets::{Catalog, TargetId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::inventory::{Bundle, Entry, Payload, Problem};
+use crate::inventory::{Bundle, Entry, Format, Payload, Problem};
 use crate::summary::{Summary, Unknown};
 use crate::{Code, Scanner, Visitor};
 
@@ -114,7 +114,9 @@ impl Visitor for Writer<'_> {
         let is_best_for = |device| {
             let fit = |entry: &Entry| fit_as_reported(self.catalog, &entry.target, device);
             let own = fit(entry);
-            own.runs() && bundle.entries.iter().all(|other| fit(other) <= own)
+            // A fatbin has no table: its later entries are not known yet.
+            let is_best = || bundle.entries.iter().all(|other| fit(other) <= own);
+            own.runs() && (bundle.format == Format::Fatbin || is_best())
         };
         self.devices.is_empty() || self.devices.iter().any(is_best_for)
     }

@@ -166,8 +166,8 @@ impl From<&File> for FileSummary {
             .bundles
             .iter()
             .fold(0, |sum, b| b.stored_size.saturating_add(sum));
-        let is_linked = matches!(file.host, Host::Elf | Host::Pe);
-        let image_size = file.image_size.or(is_linked.then_some(stored_bytes));
+        let image_size =
+            (file.host != Host::Raw).then(|| stored_bytes.max(file.image_size.unwrap_or(0)));
         Self {
             path: file.path.clone(),
             size: file.size,

@@ -125,6 +125,25 @@ fn names_from_archives_cannot_steer_the_terminal() {
     }
 }
 
+#[test]
+fn the_page_replaces_only_a_page() {
+    let scratch = Scratch::new();
+    let (library, page) = (
+        scratch.write("a.so", mixed()),
+        scratch.write("page.html", "old"),
+    );
+    scratch
+        .run("inspect --html a.so a.so")
+        .says(2, &["a.so exists and is not named .html"]);
+    assert_eq!(std::fs::read(library).unwrap(), mixed());
+    scratch.run("inspect --html page.html a.so").exits(0);
+    assert!(
+        std::fs::read_to_string(page)
+            .unwrap()
+            .contains("Radeon RX 7900")
+    );
+}
+
 #[cfg(unix)]
 #[test]
 fn links_and_fifos_neither_hang_nor_count_twice() {

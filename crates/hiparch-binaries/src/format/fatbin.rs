@@ -71,7 +71,7 @@ impl Member {
         Ok(Self {
             header_size: header_size.into(),
             size: fields.u64(8)?,
-            target: TargetId::bare(&format!("{prefix}_{arch}{suffix}")),
+            target: TargetId::bare(format!("{prefix}_{arch}{suffix}")),
             payload,
             flags,
             packed_size: fields.u32(16)?,

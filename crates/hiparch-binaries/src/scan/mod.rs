@@ -39,7 +39,8 @@ pub enum Depth {
 
 /// Receives the bytes of code objects, from several threads and in any order.
 pub trait Visitor: Sync {
-    /// Whether to load `entry`. Only the table of `bundle` is known by then, not its payloads.
+    /// Whether to load `entry`. Only the table of `bundle` is known by then, not its payloads,
+    /// and of a fatbin only the entries so far.
     fn wants(&self, _bundle: &Bundle, _entry: &Entry) -> bool {
         true
     }

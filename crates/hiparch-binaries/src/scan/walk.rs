@@ -178,40 +178,36 @@ fn resolve_links(items: &mut Vec<Item>, roots: &[Root], follow: bool) -> Vec<Str
 
 fn read(scanner: &Scanner, item: &Item) -> Inventory {
     let origin = Origin::new(scanner, text(&item.path), item.root.spellings.as_ref());
-    let outcome = match &item.kind {
-        Kind::StandardInput => Ok(unpack::stream(&origin, io::stdin().lock())),
-        Kind::Named => read_named(&origin, &item.path),
-        Kind::Regular => read_regular(&origin, &item.path),
-        // A link counts by its name alone, as a per-target data file.
-        Kind::Link | Kind::Folder => Ok(origin.place().record(File::default())),
-        Kind::Unreadable(error) => Ok(origin.place().problem(0, error)),
-    };
-    if let Err(error) = outcome {
+    if let Err(error) = open(&origin, item) {
         origin.place().problem(0, error);
     }
     origin.finish()
 }
 
-fn read_regular(origin: &Origin, path: &Path) -> io::Result<()> {
-    unpack::extent(origin, Extent::open(fs::File::open(path)?)?);
-    Ok(())
-}
-
-/// A named path may be a pipe, as a shell's `<(...)` is.
-fn read_named(origin: &Origin, path: &Path) -> io::Result<()> {
-    let kind = fs::metadata(path)?.file_type();
-    if kind.is_file() {
-        return read_regular(origin, path);
+fn open(origin: &Origin, item: &Item) -> io::Result<()> {
+    match &item.kind {
+        Kind::StandardInput => unpack::stream(origin, io::stdin().lock()),
+        // A named path may be a pipe, as a shell's `<(...)` is.
+        Kind::Named if !fs::metadata(&item.path)?.is_file() => {
+            let pipe = open_pipe(&item.path)?;
+            unpack::stream(
+                origin,
+                pipe.ok_or_else(|| io::Error::other("it is no file, folder or pipe"))?,
+            );
+        }
+        Kind::Named | Kind::Regular => {
+            unpack::extent(origin, Extent::open(fs::File::open(&item.path)?)?)
+        }
+        // A link counts by its name alone, as a per-target data file.
+        Kind::Link | Kind::Folder => origin.place().record(File::default()),
+        Kind::Unreadable(error) => origin.place().problem(0, error),
     }
-    let pipe =
-        open_pipe(path, kind)?.ok_or_else(|| io::Error::other("it is no file, folder or pipe"))?;
-    unpack::stream(origin, pipe);
     Ok(())
 }
 
 /// Opens a FIFO without waiting for a writer that may never come.
 #[cfg(unix)]
-fn open_pipe(path: &Path, kind: fs::FileType) -> io::Result<Option<fs::File>> {
+fn open_pipe(path: &Path) -> io::Result<Option<fs::File>> {
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
     use rustix::fs::{Mode, OFlags, fcntl_setfl, open};
 
@@ -221,7 +217,7 @@ fn open_pipe(path: &Path, kind: fs::FileType) -> io::Result<Option<fs::File>> {
         tv_nsec: 0,
     };
 
-    if !std::os::unix::fs::FileTypeExt::is_fifo(&kind) {
+    if !std::os::unix::fs::FileTypeExt::is_fifo(&fs::metadata(path)?.file_type()) {
         return Ok(None);
     }
     let pipe = open(
@@ -235,6 +231,6 @@ fn open_pipe(path: &Path, kind: fs::FileType) -> io::Result<Option<fs::File>> {
 }
 
 #[cfg(not(unix))]
-fn open_pipe(_path: &Path, _kind: fs::FileType) -> io::Result<Option<fs::File>> {
+fn open_pipe(_path: &Path) -> io::Result<Option<fs::File>> {
     Ok(None)
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use askama::Template;
 use hiparch_binaries::Inventory;
 use hiparch_targets::{Catalog, ProductKind, TargetId};
@@ -107,6 +107,20 @@ struct Bar {
 
 impl Page {
     pub fn write(&self, path: &Path, catalog: &Catalog) -> Result<()> {
+        // `--html a.so b.so`, with the page's name forgotten, must not cost the user a library.
+        let is_page = path.extension().is_some_and(|ending| {
+            ["html", "htm"]
+                .iter()
+                .any(|known| ending.eq_ignore_ascii_case(known))
+        });
+        let has_content = path
+            .metadata()
+            .is_ok_and(|file| file.is_file() && file.len() > 0);
+        ensure!(
+            is_page || !has_content,
+            "{} exists and is not named .html, so it is not replaced",
+            path.display()
+        );
         let sizes = || self.series.iter().flat_map(|series| &series.bytes);
         let largest = sizes().map(|(_, bytes)| *bytes).max().unwrap_or(0).max(1);
         let mut targets =
