@@ -151,6 +151,27 @@ def test_rocprim(hiparch):
     assert [output["targets"] for output in report["verified"]["outputs"]] == [["gfx906"]]
 
 
+def test_rocrand_gets_hipcc_unasked(hiparch, tmp_path):
+    """Its kernels are slow to compile, so a launcher of the test's own stops the build."""
+    amd()
+    provision.apt("rocm-cmake")
+    shutil.copytree(provision.debian_source("bookworm", "rocrand"), tmp_path / "rocrand")
+    variables = {
+        "BUILD_HIPRAND": "OFF",
+        "BUILD_FILE_REORG_BACKWARD_COMPATIBILITY": "OFF",
+        "CMAKE_CXX_COMPILER_LAUNCHER": tmp_path / "stop",
+    }
+    (tmp_path / "stop").write_text('#!/bin/sh\necho launched: "$@"\nexit 1\n')
+    (tmp_path / "stop").chmod(0o755)
+    for name, target in ("gfx906-dgpu", "gfx906"), ("MI210", "gfx90a"):
+        said = hiparch(
+            "build", name, "-S", "rocrand", "--", "-GNinja", *definitions(variables), code=2
+        ).stderr
+        launched = re.search("^launched: .*clang.*", said, re.MULTILINE)
+        assert launched, said
+        assert re.findall(r"--offload-arch=(\S+)", launched[0]) == [target]
+
+
 def test_stdgpu(run, hiparch, prefix):
     source = provision.debian_source("trixie", "stdgpu")
     thrust = provision.debian_unpacked("trixie", "librocthrust-dev", "librocprim-dev") / "usr"

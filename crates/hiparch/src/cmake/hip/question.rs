@@ -67,6 +67,12 @@ impl Question {
         (!value.is_empty() && value != "OFF" && !value.ends_with("NOTFOUND")).then_some(value)
     }
 
+    /// Whether a variable is set at all, if only to `OFF`.
+    pub fn has(&self, name: &str) -> bool {
+        let cached = self.cache.as_ref().and_then(|cache| cache.entry(name));
+        self.variables.contains_key(name) || cached.is_some()
+    }
+
     pub fn is_from_user(&self, name: &str) -> bool {
         match self.variables.get(name) {
             Some(variable) => variable.by_user,

@@ -8,11 +8,12 @@ use hiparch_host::toolchain::{Platform, Toolchain};
 use hiparch_scripts::cache::BuildFolder;
 use hiparch_targets::{TargetId, join};
 
-use super::Args;
 use super::codemodel::Codemodel;
+use super::{Args, compiler};
 use crate::cmake::hip::{self, Question};
 use crate::cmake::write_prefix;
 use crate::context::Context;
+use crate::output;
 
 /// Where the packages go inside a build folder.
 pub const PREFIX: &str = ".hiparch";
@@ -20,6 +21,8 @@ pub const PREFIX: &str = ".hiparch";
 /// Unlike a toolchain file, this leaves room for the user's own, and works in a folder that was
 /// configured before.
 const INCLUDES: &str = "CMAKE_PROJECT_TOP_LEVEL_INCLUDES";
+
+const HIPCC_AS_CXX: &str = "HIPARCH_HIPCC_AS_CXX";
 
 /// A build folder, which need not exist yet.
 pub struct Folder<'a> {
@@ -91,6 +94,12 @@ impl<'a> Folder<'a> {
         } else {
             let prefix = write_prefix(&self.path.join(PREFIX), self.context)?;
             includes.push(hip::toolchain_file(&prefix));
+            if let Some(place) = self.needs_hipcc(toolchain) {
+                output::note(format_args!(
+                    "{place} expects hipcc, so that is the C++ compiler"
+                ));
+                settings.push((HIPCC_AS_CXX, "ON".into()));
+            }
             prefixes.insert(0, prefix.root);
         }
         settings.push((
@@ -118,6 +127,15 @@ impl<'a> Folder<'a> {
         );
         cmake.env("CMAKE_PREFIX_PATH", std::env::join_paths(prefixes)?);
         self.run(cmake, "configuring")
+    }
+
+    /// Where the project asks for hipcc, if the choice of compiler is still open. On NVIDIA such
+    /// projects want GCC.
+    fn needs_hipcc(&self, toolchain: &Toolchain) -> Option<String> {
+        let is_open = toolchain.platform != Platform::Nvidia
+            && toolchain.cxx.is_none()
+            && !self.question.has(HIPCC_AS_CXX);
+        is_open.then(|| compiler::sign_of_hipcc(&self.args.source))?
     }
 
     /// What AMD's own package, and CMake's own HIP support, must be told.

@@ -1,6 +1,7 @@
 //! `hiparch build`.
 
 mod codemodel;
+mod compiler;
 mod configure;
 mod outputs;
 
