@@ -154,6 +154,8 @@ def test_custom_targets_take_part(select, hiparch, run, tmp_path, drop_in):
         truth = select(REFERENCE, settings, f"-DCMAKE_MODULE_PATH={tmp_path}")
         assert "gfxLab" in truth["THEROCK_TEST_AMDGPU_TARGETS"]
         assert select(drop_in, settings, f"-DCMAKE_MODULE_PATH={tmp_path}") == truth
+        both = [f"-DCMAKE_MODULE_PATH={tmp_path}", f"-DHIPARCH_CATALOGS={copy}"]
+        assert select(drop_in, settings, *both) == truth
         ((name, (word,)),) = settings.items()
         for catalog in (copy, custom):
             report = hiparch.json("resolve", FLAGS[name], word, "--catalog", catalog)
