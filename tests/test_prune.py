@@ -175,6 +175,32 @@ def test_windows_objects_and_libraries_still_link(hiparch, run, llvm):
         hiparch("verify", "linked.dll", "--for", KEPT, "--exact")
 
 
+def test_a_signed_windows_program_runs_under_wine_and_can_be_signed_again(hiparch, run, llvm):
+    provision.apt("wine", "wine64", "osslsigncode", "openssl")
+    clang = "clang --target=x86_64-pc-windows-msvc -c"
+    source = f"-x hip -nogpulib -nogpuinc {fixtures.KERNELS / 'store.hip'} {fixtures.THREE}"
+    for name in "abc":
+        llvm(f"{clang} {source} -DNAME={name} -o {name}.obj")
+    llvm(f"{clang} {comgr.SOURCE.with_name('windows.c')} -o main.obj")
+    llvm("lld-link /entry:start /subsystem:console /nodefaultlib /debug main.obj a.obj b.obj c.obj")
+    llvm("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out cert.pem")
+    sign = "osslsigncode sign -certs cert.pem -key key.pem"
+    llvm(f"{sign} -in main.exe -out in.exe")
+
+    # Clang sorts a bundle's entries by name, so gfx942 is the last.
+    done = hiparch("prune", "in.exe", "--keep", "gfx942", "-o", "out.exe")
+    assert " cut " in done.stdout and "signature" in done.stderr
+    llvm(f"{sign} -in out.exe -out signed.exe")
+    llvm("osslsigncode verify -CAfile cert.pem -in signed.exe")
+    assert "main.pdb" in run("llvm-readobj-22", "--coff-debug-directory", "out.exe").stdout
+    wine = {"WINEPREFIX": run.folder / "wine", "WINEDEBUG": "-all"}
+    expected = run("wine", "in.exe", code=None, env=wine).returncode
+    assert expected >= 100
+    run("wine", "out.exe", code=expected, env=wine)
+    run("wineserver", "--wait", env=wine)
+    shutil.rmtree(wine["WINEPREFIX"])
+
+
 def windows_picks(run, path, device):
     """What comgr picks where each wrapper of a PE image points, going by LLVM's reader."""
     dump = run("llvm-readobj-22", "--file-headers", "--sections", path).stdout

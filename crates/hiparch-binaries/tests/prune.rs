@@ -320,6 +320,23 @@ fn a_file_that_a_kept_link_leads_to_stays() {
     );
 }
 
+#[cfg(unix)]
+#[test]
+fn an_input_that_is_a_link_is_followed_and_stays_one() {
+    for real in ["real", "real/a"] {
+        let scratch = Scratch::with(&[("real/a", &bundle(&THREE))]);
+        std::os::unix::fs::symlink(real, scratch.at("in")).unwrap();
+        scratch.prune("gfx942");
+        assert_eq!(
+            (scratch.left("out"), scratch.read("real/a")),
+            (vec!["gfx942".into()], bundle(&THREE))
+        );
+        scratch.run("gfx942", Destination::InPlace).unwrap();
+        assert_eq!(scratch.left("real"), ["gfx942"]);
+        assert!(scratch.at("in").is_symlink() && !scratch.at("out").is_symlink());
+    }
+}
+
 fn samples() -> Vec<Vec<u8>> {
     let object = craft::object(&[(".hip_fatbin", &bundle(&THREE))]);
     vec![

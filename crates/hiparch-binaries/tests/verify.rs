@@ -53,7 +53,10 @@ fn assert_says(text: &Option<String>, expected: &str) {
 #[test]
 fn the_best_code_of_each_bundle_counts_and_the_worst_bundle_decides() {
     let all = bundle(&["amdgcnspirv", "gfx11-generic", "gfx1100"]);
-    let report = judge(library(&[all.clone()]), "gfx1100 gfx1151 gfx942");
+    let report = judge(
+        library(std::slice::from_ref(&all)),
+        "gfx1100 gfx1151 gfx942",
+    );
     assert_eq!(
         verdicts(&report),
         [Verdict::Exact, Verdict::Generic, Verdict::Portable]

@@ -177,6 +177,8 @@ fn diff_of_artifacts() {
             .exits(0)
             .contains("gained gfx1200")
     );
+    scratch.write("thin.a", "!<thin>\n");
+    scratch.run("diff thin.a a.hipfb").says(2, &["cannot tell"]);
     scratch.run("diff a.hipfb missing").says(2, &["missing"]);
     scratch
         .run("diff a.hipfb builtin")

@@ -7,8 +7,8 @@ use hiparch_targets::fit::{fit_as_reported, modes};
 use hiparch_targets::{Catalog, TargetId, Vendor};
 
 use super::{Bytes, Gpu, Report, Support};
-use crate::Inventory;
 use crate::verify::{self, Cell, Kind, Request, Row, Verdict};
+use crate::{Inventory, Problem};
 
 /// The support for one mode before and after, and the files that stopped running in it.
 type Standing = ([Support; 2], Vec<String>);
@@ -35,6 +35,24 @@ pub fn artifacts(catalog: &Catalog, old: &Inventory, new: &Inventory) -> Report 
         problems: [before.problems.as_slice(), &after.problems].concat(),
         ..Report::default()
     };
+    for (inventory, bytes) in [(old, &old_bytes), (new, &new_bytes)] {
+        for (path, why) in inventory
+            .files
+            .iter()
+            .filter_map(|it| Some((it.path.clone(), it.opaque?)))
+        {
+            let problem = Problem {
+                path,
+                offset: 0,
+                message: format!("cannot tell its device code: {why}"),
+            };
+            // With nothing else known of one side, there is nothing to compare.
+            match bytes.is_empty() {
+                true => report.problems.push(problem),
+                false => report.notes.push(problem.to_string()),
+            }
+        }
+    }
     for of_processor in standings.chunk_by(|a, b| a.0.processor == b.0.processor) {
         for (target, (levels @ [old, new], causes)) in merge_modes(catalog, of_processor) {
             let list = if new < old || !causes.is_empty() {

@@ -24,6 +24,8 @@ pub struct Report {
     pub targets: Vec<Bytes>,
     /// Of catalogs: the families whose members differ.
     pub families: Vec<Family>,
+    /// The files whose device code cannot be told, and why.
+    pub notes: Vec<String>,
     /// Damage and unreadable input, which make the rest unreliable.
     pub problems: Vec<Problem>,
 }

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use super::plan::Plan;
 use super::report::{Action, Change};
 use crate::verify::loader::Loader;
-use crate::{Bundle, Code, Entry, File, Inventory, Scanner, Visitor};
+use crate::{Bundle, Code, Entry, File, Format, Inventory, Scanner, Visitor};
 
 /// An inventory, and a checksum of each code object that one of the GPUs could load.
 pub(super) struct Survey {
@@ -19,13 +19,20 @@ pub(super) struct Survey {
 
 type Sums = HashMap<String, BTreeMap<(usize, usize), u32>>;
 
+/// Code in no bundle is never moved, and Tensile's has hundreds of megabytes. Past this size it
+/// is compared by its size alone, so that it need not be held in memory.
+const LARGEST_BARE: u64 = 32 << 20;
+
 struct Summer<'a> {
     loaders: &'a [Loader<'a>],
     sums: Mutex<Sums>,
 }
 
 impl Visitor for Summer<'_> {
-    fn wants(&self, _: &Bundle, entry: &Entry) -> bool {
+    fn wants(&self, bundle: &Bundle, entry: &Entry) -> bool {
+        if bundle.format == Format::Bare && entry.size > LARGEST_BARE {
+            return false;
+        }
         self.loaders
             .iter()
             .any(|loader| loader.fit(&entry.target).runs())

@@ -42,6 +42,14 @@ fn imitate(file: &fs::File, like: &Metadata) -> io::Result<()> {
     file.set_modified(like.modified()?)
 }
 
+/// Makes a folder that nobody else can look into until it gets its real mode.
+pub(super) fn create_private(path: &Path) -> io::Result<()> {
+    let builder = &mut fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
+    builder.create(path)
+}
+
 pub(super) fn imitate_folder(path: &Path, like: &Metadata) -> io::Result<()> {
     match cfg!(unix) {
         true => imitate(&fs::File::open(path)?, like),

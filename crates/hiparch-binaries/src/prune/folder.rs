@@ -43,6 +43,8 @@ pub(super) enum Stage<'a> {
 
 /// Everything under `root`, each folder before its content.
 pub(super) fn list(root: &Path) -> Result<Vec<Item>, Error> {
+    // The root itself may be a link, as `/opt/rocm` usually is.
+    let root = &root.canonicalize().at(root)?;
     let item = |entry: walkdir::Result<walkdir::DirEntry>| {
         let entry = entry?;
         let relative = entry
@@ -120,7 +122,8 @@ pub(super) fn rewrite(
     Ok(outcome)
 }
 
-/// Gives the copy's folders their modes and times, which have to wait until they are filled.
+/// Gives the copy's folders among `items` their modes and times, which have to wait until they
+/// are filled.
 pub(super) fn finish(items: &[Item], copy: &Path) -> Result<(), Error> {
     for item in items.iter().rev().filter(|item| item.metadata.is_dir()) {
         let folder = copy.join(&item.relative);
@@ -185,7 +188,7 @@ impl Job<'_> {
     fn make_other(&self, item: &Item) -> io::Result<()> {
         match (self.to(&item.relative), self.copy) {
             (None, _) => Ok(()),
-            (Some(to), _) if item.metadata.is_dir() => fs::create_dir_all(to),
+            (Some(to), _) if item.metadata.is_dir() => disk::create_private(&to),
             (Some(to), _) if item.metadata.is_symlink() => {
                 disk::symlink(&fs::read_link(self.root.join(&item.relative))?, &to)
             }

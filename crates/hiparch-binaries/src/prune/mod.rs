@@ -34,7 +34,7 @@ pub use self::report::{Action, Change, Error, Leftover, Report};
 use self::rewrite::Rewriter;
 use self::staging::Staging;
 use crate::verify::loader::Loader;
-use crate::verify::{self, Verdict};
+use crate::verify::{self, Row, Verdict};
 use crate::{Inventory, Progress, Scanner};
 
 /// What to keep, and where to put it.
@@ -125,9 +125,11 @@ pub fn prune(
         match &items {
             Some(_) if in_place => staging.commit_into_input(&outcome)?,
             Some(items) => {
-                let target = staging.target.clone();
+                // The root's mode comes last, since a read-only folder cannot be moved.
+                let ((root, rest), target) = (items.split_at(1), staging.target.clone());
+                folder::finish(rest, &staging.draft)?;
                 staging.commit()?;
-                folder::finish(items, &target)?;
+                folder::finish(root, &target)?;
             }
             None => staging.commit()?,
         }
@@ -141,7 +143,7 @@ fn judge(catalog: &Catalog, inventory: &Inventory, request: &Request) -> verify:
 }
 
 /// Refuses damaged input, and input that lacks code for a GPU. Code that is not linked yet, or
-/// that cannot be seen, is no reason to.
+/// whose fate cannot be told, is no reason to.
 fn admit(
     catalog: &Catalog,
     inventory: &Inventory,
@@ -152,9 +154,14 @@ fn admit(
         return Err(Error::Damaged(verdicts.problems));
     }
     let is_covered = |gpu: usize| {
-        let column = || verdicts.files.iter().map(move |row| row.cells[gpu].verdict);
-        let is_code = |it| !matches!(it, Verdict::No | Verdict::OtherVendor | Verdict::Unknown);
-        column().any(is_code) && (request.allow_uncovered || column().all(|it| it != Verdict::No))
+        let has_code = |row: &Row| match row.cells[gpu].verdict {
+            Verdict::OtherVendor | Verdict::Untuned => false,
+            Verdict::No => row.cells[gpu].running > 0,
+            _ => !row.targets.is_empty(),
+        };
+        let lacks_code = |row: &Row| row.cells[gpu].verdict == Verdict::No;
+        let rows = || verdicts.files.iter();
+        rows().any(has_code) && (request.allow_uncovered || !rows().any(lacks_code))
     };
     match !request.keep.is_empty() && (0..request.keep.len()).all(is_covered) {
         true => Ok(verdicts),

@@ -87,8 +87,10 @@ impl Staging {
             .prefix(".hiparch-prune-")
             .tempdir_in(beside)
             .at(beside)?;
+        let private = folder.path().join("private");
+        disk::create_private(&private).at(beside)?;
         Ok(Self {
-            draft: folder.path().join("new"),
+            draft: private.join("new"),
             folder,
             may_replace: !matches!(
                 destination,

@@ -77,6 +77,9 @@ pub(super) fn cut_image(file: &Extent, slots: &[Slot]) -> Result<Cut, Hazard> {
             .len()
             .next_multiple_of(options.file_alignment().into()),
     );
+    if content.len() > section.size_of_raw_data.get(Le).into() {
+        return Err("its sections are not aligned as its header says".into());
+    }
     let header_at = u64::from(image.dos_header().nt_headers_offset()) + 4;
     replace(&mut cut, header_at, *header, &mut sections, index, content);
 

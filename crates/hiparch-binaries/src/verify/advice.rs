@@ -119,8 +119,10 @@ impl Case<'_> {
 
     pub fn remedy(&self) -> Option<String> {
         let gpu = self.asked;
+        let data = self.subject.files[0].data.as_ref();
         let rebuild = || {
-            let option = option_for(self.loader.catalog, &self.subject.path);
+            let built = data.map_or(&self.subject.path, |data| &data.library);
+            let option = option_for(self.loader.catalog, built);
             match self.subject.path.contains(".whl!") {
                 true => format!("get a wheel for {gpu}, or rebuild with it in {option}"),
                 false => format!("rebuild with {gpu} in {option}"),
@@ -141,7 +143,6 @@ impl Case<'_> {
         {
             return Some(format!("use ROCm {since} or later"));
         }
-        let data = self.subject.files[0].data.as_ref();
         Some(match (obstacle, self.subject.kind) {
             (Obstacle::Compressed(_), _) => "rebuild without --offload-compress".into(),
             (Obstacle::Spelling | Obstacle::GenericVersion | Obstacle::HeaderModes, _) => {

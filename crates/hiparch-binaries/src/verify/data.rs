@@ -1,6 +1,7 @@
 //! Judges the per-target data files of one library.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::HashMap;
 
 use hiparch_targets::TargetId;
 use hiparch_targets::fit::Fit;
@@ -53,10 +54,12 @@ fn load_strictly(files: &[&File], loader: Loader) -> Outcome {
         return Outcome::No(Obstacle::NoKernelFiles);
     }
     // Files whose names differ only in their modes stand in for one another.
-    let mut best = BTreeMap::new();
+    let mut best = HashMap::new();
     for (file, target) in near() {
         let outcome = load_file(file, target, loader);
-        let slot = best.entry(without_modes(&file.path)).or_insert(outcome);
+        let slot = best
+            .entry(without_modes(&file.path, target))
+            .or_insert(outcome);
         *slot = outcome.max(*slot);
     }
     best.into_values().min().unwrap_or(Outcome::ABSENT)
@@ -76,10 +79,13 @@ fn load_file(file: &File, named: &TargetId, loader: Loader) -> Outcome {
     }
 }
 
-fn without_modes(path: &str) -> String {
+fn without_modes<'a>(path: &'a str, target: &TargetId) -> Cow<'a, str> {
+    if target.xnack.is_none() && target.sramecc.is_none() {
+        return path.into();
+    }
     let modes = ["xnack+", "xnack-", "sramecc+", "sramecc-"];
     let spellings = modes.map(|mode| [format!("-{mode}"), format!(":{mode}")]);
-    (spellings.iter().flatten()).fold(path.to_owned(), |path, mode| path.replace(mode, ""))
+    (spellings.iter().flatten()).fold(path.into(), |path, mode| path.replace(mode, "").into())
 }
 
 /// Whether the device's Tensile files lie where only some releases of the library look.

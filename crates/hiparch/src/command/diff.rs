@@ -49,7 +49,7 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
     } else {
         output::print(output::diff::text(&report))?;
     }
-    output::inspect::problems(&report.problems);
+    output::diff::remarks(&report);
     if let Some(path) = &args.html {
         output::diff::page(&report, old, new).write(path, &context.catalog)?;
     }

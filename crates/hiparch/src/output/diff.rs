@@ -6,8 +6,8 @@ use hiparch_binaries::diff::{Bytes, Family, Gpu, Report, Support};
 use hiparch_targets::{TargetId, join};
 
 use super::html::{Cell, Grid, Mark, Page, Row, Series, by_generation};
-use super::inspect::{count, size};
-use super::{printable, table};
+use super::inspect::{count, problems, size};
+use super::{printable, table, warning};
 
 /// Longer lists are cut; `--json` has them whole.
 const NAMES_SHOWN: usize = 4;
@@ -36,6 +36,11 @@ pub fn text(report: &Report) -> String {
     blocks.push(format!("{}\n", summary(report)));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
+}
+
+pub fn remarks(report: &Report) {
+    report.notes.iter().for_each(|it| warning(printable(it)));
+    problems(&report.problems);
 }
 
 fn byte_rows(targets: &[Bytes]) -> Vec<Vec<String>> {
@@ -150,6 +155,7 @@ pub fn page(report: &Report, old: &Path, new: &Path) -> Page {
                 .iter()
                 .map(|it| format!("{}: {}", it.name, members(it))),
         )
+        .chain(report.notes.clone())
         .chain(report.problems.iter().map(ToString::to_string));
     Page {
         title: "What changed".into(),
