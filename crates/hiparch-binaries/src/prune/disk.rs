@@ -57,6 +57,22 @@ pub(super) fn imitate_folder(path: &Path, like: &Metadata) -> io::Result<()> {
     }
 }
 
+/// Removes what it can of a folder, even where that holds read-only ones.
+pub(super) fn remove_tree(root: &Path) {
+    if fs::remove_dir_all(root).is_err() {
+        #[cfg(unix)]
+        for entry in walkdir::WalkDir::new(root).into_iter().flatten() {
+            if entry.file_type().is_dir() {
+                let _ = fs::set_permissions(
+                    entry.path(),
+                    std::os::unix::fs::PermissionsExt::from_mode(0o700),
+                );
+            }
+        }
+        let _ = fs::remove_dir_all(root);
+    }
+}
+
 /// Waits until a file is on the disk, before it replaces the only other copy.
 pub(super) fn sync(path: &Path) -> io::Result<()> {
     fs::File::options()

@@ -75,6 +75,12 @@ pub(super) fn target(input: &Path, destination: &Destination) -> Result<Option<T
     }
 }
 
+impl Drop for Staging {
+    fn drop(&mut self) {
+        disk::remove_tree(self.folder.path());
+    }
+}
+
 impl Staging {
     pub fn new(target: PathBuf, destination: &Destination) -> Result<Self, Error> {
         // A folder that is pruned in place may be a mount, or have a parent that is not ours.

@@ -1,7 +1,7 @@
 //! Judges the per-target data files of one library.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use hiparch_targets::TargetId;
 use hiparch_targets::fit::Fit;
@@ -21,6 +21,43 @@ fn named_target(data: &DataFile, device: &TargetId) -> TargetId {
 /// Whether any of the devices would open the file.
 pub(crate) fn is_used(data: &DataFile, loaders: &[Loader]) -> bool {
     (loaders.iter()).any(|loader| loader.fit(&named_target(data, loader.device)).runs())
+}
+
+/// Drops the files that fare exactly like an earlier one on every device. Of the tens of
+/// thousands in a real folder, that leaves a few for each target.
+pub(super) fn keep_one_of_each_kind(files: &mut Vec<&File>) {
+    let targets = files
+        .iter()
+        .filter_map(|file| Some(&file.data.as_ref()?.target));
+    // Where modes are named, files stand in for one another by their names.
+    let by_name: HashSet<_> = targets
+        .filter(|it| has_modes(it))
+        .map(|it| &it.processor)
+        .collect();
+    let mut kinds = HashMap::<_, Vec<Vec<Offer>>>::new();
+    files.retain(|&file| {
+        let Some(data) = file
+            .data
+            .as_ref()
+            .filter(|it| !by_name.contains(&it.target.processor))
+        else {
+            return true;
+        };
+        let key = (
+            &data.target,
+            data.index,
+            lies_in_new_layout(file, data),
+            file.bundles.len(),
+        );
+        let (seen, offers) = (kinds.entry(key).or_default(), Offer::all(&file.bundles));
+        let is_new = !seen.iter().any(|it| Offer::are_alike(it, &offers));
+        seen.extend(is_new.then_some(offers));
+        is_new || file.opaque.is_some()
+    });
+}
+
+fn has_modes(target: &TargetId) -> bool {
+    target.xnack.is_some() || target.sramecc.is_some()
 }
 
 /// The outcome for `files`, which lie under one root.
@@ -80,7 +117,7 @@ fn load_file(file: &File, named: &TargetId, loader: Loader) -> Outcome {
 }
 
 fn without_modes<'a>(path: &'a str, target: &TargetId) -> Cow<'a, str> {
-    if target.xnack.is_none() && target.sramecc.is_none() {
+    if !has_modes(target) {
         return path.into();
     }
     let modes = ["xnack+", "xnack-", "sramecc+", "sramecc-"];
@@ -90,12 +127,16 @@ fn without_modes<'a>(path: &'a str, target: &TargetId) -> Cow<'a, str> {
 
 /// Whether the device's Tensile files lie where only some releases of the library look.
 pub(super) fn is_in_new_layout(files: &[&File], loader: Loader) -> bool {
-    files.iter().any(|file| {
-        file.data.as_ref().is_some_and(|data| {
-            let folder = file.path.rsplit('/').nth(1).unwrap_or_default();
-            data.layout == Layout::Tensile
-                && loader.fit(&data.target).runs()
-                && (folder.starts_with(&data.target.processor) || file.path.ends_with(".zlib"))
-        })
-    })
+    let named = files
+        .iter()
+        .filter_map(|file| Some((file, file.data.as_ref()?)));
+    named
+        .filter(|(_, data)| loader.fit(&data.target).runs())
+        .any(|(file, data)| lies_in_new_layout(file, data))
+}
+
+fn lies_in_new_layout(file: &File, data: &DataFile) -> bool {
+    let folder = file.path.rsplit('/').nth(1).unwrap_or_default();
+    data.layout == Layout::Tensile
+        && (folder.starts_with(&data.target.processor) || file.path.ends_with(".zlib"))
 }

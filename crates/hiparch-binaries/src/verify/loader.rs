@@ -31,12 +31,18 @@ impl<'a> Offer<'a> {
         }
     }
 
-    /// Whether every loader treats the two alike.
-    pub fn is_like(&self, other: &Self) -> bool {
-        let (a, b) = (self.entry, other.entry);
-        self.bundle.format == other.bundle.format
-            && (&a.id, &a.target, &a.payload, a.record_end)
-                == (&b.id, &b.target, &b.payload, b.record_end)
+    /// Whether every loader treats the two lists alike.
+    pub fn are_alike(these: &[Self], those: &[Self]) -> bool {
+        let seen = |Self { bundle, entry }: &Self| {
+            (
+                bundle.format,
+                &entry.id,
+                &entry.target,
+                &entry.payload,
+                entry.record_end,
+            )
+        };
+        these.iter().map(seen).eq(those.iter().map(seen))
     }
 }
 

@@ -59,6 +59,9 @@ pub(super) fn subjects(files: &[File]) -> Vec<Subject<'_>> {
             }),
         }
     }
+    for subject in subjects.iter_mut().filter(|it| it.kind == Kind::Data) {
+        data::keep_one_of_each_kind(&mut subject.files);
+    }
     subjects
 }
 
@@ -94,10 +97,7 @@ fn runs(file: &File) -> Vec<(Vec<Offer<'_>>, usize)> {
     let mut runs = Vec::<(Vec<Offer>, usize)>::new();
     for unit in file.units().into_iter().map(Offer::all) {
         match runs.last_mut() {
-            Some((last, count))
-                if last.len() == unit.len()
-                    && last.iter().zip(&unit).all(|(a, b)| a.is_like(b)) =>
-            {
+            Some((last, count)) if Offer::are_alike(last, &unit) => {
                 *count += 1;
             }
             _ => runs.push((unit, 1)),
