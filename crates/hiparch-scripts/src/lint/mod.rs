@@ -92,46 +92,7 @@ pub fn check(catalog: &Catalog, request: Request) -> Result<Outcome, Remark> {
         }
     }
 
-    let selected = sources
-        .iter()
-        .filter(|source| source.standing == Standing::Selected);
-    let silences: HashMap<_, _> = selected
-        .map(|source| (&source.name, Silences::of(source)))
-        .collect();
-    for (name, silences) in &silences {
-        notes.extend(silences.faults.iter().map(|fault| Remark::new(name, fault)));
-    }
-    let split = LazyCell::new(|| values::split_by_project(&sources));
-    findings.retain(|finding| {
-        let option = first_word(&finding.excerpt[finding.highlight.clone()]);
-        finding.rule != Rule::WrongSeparator || option.is_empty() || !split.contains(option)
-    });
-    findings.retain(|finding| {
-        let is_heard = |silences: &Silences| !silences.cover(finding.rule, finding.line);
-        request.rules.contains(&finding.rule) && silences.get(&finding.path).is_some_and(is_heard)
-    });
-    if RULES
-        .iter()
-        .any(|known| known.rule.is_rename() && !request.rules.contains(&known.rule))
-    {
-        // Half of a rename would do harm.
-        for finding in findings
-            .iter_mut()
-            .filter(|finding| finding.rule.is_rename())
-        {
-            (finding.edits, finding.fixable) = (Vec::new(), false);
-        }
-    }
-    let place = |finding: &Finding| {
-        (
-            finding.path.clone(),
-            finding.line,
-            finding.column,
-            finding.rule,
-        )
-    };
-    findings.sort_by_cached_key(place);
-    findings.dedup_by_key(|finding| place(finding));
+    sift(&mut findings, &sources, request.rules, &mut notes);
     for remarks in [&mut problems, &mut notes] {
         remarks.sort();
         remarks.dedup();
@@ -146,6 +107,43 @@ pub fn check(catalog: &Catalog, request: Request) -> Result<Outcome, Remark> {
         tree,
         sources,
     })
+}
+
+/// Keeps the findings that are asked for, and not silenced or excused, each once and in order.
+fn sift(findings: &mut Vec<Finding>, sources: &[Source], rules: &[Rule], notes: &mut Vec<Remark>) {
+    let mut silences = HashMap::new();
+    for source in sources
+        .iter()
+        .filter(|source| source.standing == Standing::Selected)
+    {
+        let own = Silences::of(source);
+        notes.extend(
+            own.faults
+                .iter()
+                .map(|fault| Remark::new(&source.name, fault)),
+        );
+        silences.insert(&source.name, own);
+    }
+    let split = LazyCell::new(|| values::split_by_project(sources));
+    findings.retain(|finding| {
+        let option = first_word(&finding.excerpt[finding.highlight.clone()]);
+        let is_excused =
+            finding.rule == Rule::WrongSeparator && !option.is_empty() && split.contains(option);
+        let is_heard = |silences: &Silences| !silences.cover(finding.rule, finding.line);
+        rules.contains(&finding.rule)
+            && !is_excused
+            && silences.get(&finding.path).is_some_and(is_heard)
+    });
+    // Half of a rename would do harm.
+    let is_whole = rules.contains(&Rule::DeprecatedName) && rules.contains(&Rule::HalfRenamed);
+    for finding in findings.iter_mut() {
+        if finding.rule.is_rename() && !is_whole {
+            (finding.edits, finding.fixable) = (Vec::new(), false);
+        }
+    }
+    let place = |it: &Finding| (it.path.clone(), it.line, it.column, it.rule);
+    findings.sort_by_cached_key(place);
+    findings.dedup_by_key(|finding| place(finding));
 }
 
 impl Outcome {
