@@ -268,3 +268,11 @@ def test_a_folder_of_hiparchs_own_package(hiparch, run, prefix):
     assert (report["toolchain"]["cxx"]["kind"], obstacles(report)) == ("gcc", {"gfx90a": None})
     folder = run.folder / "build"
     assert repair(hiparch, run, folder, "build-disagrees", "gfx906") == (["gfx90a"], ["gfx906"])
+
+
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_a_compiler_behind_ccache(hiparch, run, prefix, generator):
+    provision.apt("ccache")
+    options = ["-G", generator, f"-DCMAKE_PREFIX_PATH={prefix}", "-DGPU_TARGETS=gfx906"]
+    run("cmake", provision.ROOT / "examples/saxpy", *options, env={"CXX": "ccache g++"})
+    assert hiparch.json("doctor", "-B.")["toolchain"]["cxx"]["kind"] == "gcc"

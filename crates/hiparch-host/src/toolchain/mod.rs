@@ -44,3 +44,4 @@ pub use platform::{Implementation, Platform, UnknownPlatform};
 pub use probe::{Obstacle, Standing};
 pub use request::Request;
 pub use support::TargetCheck;
+pub use survey::compiler_in;

@@ -13,9 +13,6 @@ use crate::{Env, Finding};
 /// What CMake tries when no C++ compiler is named.
 const DEFAULT_COMPILERS: [&str; 4] = ["c++", "g++", "cl", "clang++"];
 
-/// Programs that people put before the compiler in `CXX`.
-const LAUNCHERS: [&str; 4] = ["ccache", "sccache", "distcc", "icecc"];
-
 /// The installations, toolkit and compiler that a decision can draw on.
 pub(super) struct Survey<'a> {
     pub env: &'a Env,
@@ -30,9 +27,12 @@ pub(super) struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn take(env: &'a Env, request: &'a Request) -> Self {
         let memo = Memo::new(env);
-        let named_cxx = (request.cxx.clone().or_else(|| cxx_variable(env)))
-            .map(|name| Compiler::identify(&name, env, &memo, request.time_limit()))
-            .transpose();
+        let named_cxx = (request
+            .cxx
+            .clone()
+            .or_else(|| setting(env, "CXX").map(compiler_in)))
+        .map(|name| Compiler::identify(&name, env, &memo, request.time_limit()))
+        .transpose();
         let cxx = named_cxx.as_ref().ok().and_then(Option::as_ref);
         Self {
             installations: search::installations(env, request, cxx),
@@ -111,13 +111,12 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// The compiler in `CXX`, which may also hold a launcher before it and flags after it.
-fn cxx_variable(env: &Env) -> Option<PathBuf> {
-    let value = setting(env, "CXX")?;
-    if Path::new(value).is_file() {
-        return Some(value.into());
+/// The compiler in a command or CMake list such as `ccache g++ -m64`.
+pub fn compiler_in(command: &str) -> PathBuf {
+    if Path::new(command).is_file() {
+        return command.into();
     }
-    let is_launcher = |word: &Path| LAUNCHERS.iter().any(|name| word.ends_with(name));
-    let mut words = shlex::Shlex::new(value).map(PathBuf::from);
-    words.find(|word| !is_launcher(word)).or(Some(value.into()))
+    let words = shlex::split(&command.replace(';', " ")).unwrap_or_default();
+    let programs = words.iter().take_while(|word| !word.starts_with('-'));
+    programs.last().map_or(command, String::as_str).into()
 }

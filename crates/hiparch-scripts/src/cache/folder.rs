@@ -70,11 +70,15 @@ impl BuildFolder {
             .generated
             .as_ref()
             .and_then(|files| files.compilers.get(language));
-        let cached = || {
-            self.entry(&format!("CMAKE_{language}_COMPILER"))
-                .map(Path::new)
-        };
-        real.map(PathBuf::as_path).or_else(cached)
+        let cached = self
+            .entry(&format!("CMAKE_{language}_COMPILER"))
+            .map(Path::new);
+        let named = real.map(PathBuf::as_path).or(cached);
+        // With CXX="ccache g++", CMake takes the compiler for an argument of ccache.
+        let argument = self.entry(&format!("CMAKE_{language}_COMPILER_ARG1"));
+        let wrapped = argument.and_then(|words| words.split_whitespace().next());
+        let wrapped = wrapped.filter(|word| named == cached && !word.starts_with('-'));
+        wrapped.map(Path::new).or(named)
     }
 
     /// The compiler of CMake's HIP language, if it is the only one that is handed device code.

@@ -185,6 +185,8 @@ fn ninja_step(rule: &str, variables: &[(&str, &str)]) -> Option<Step> {
 /// The compiler in a rule's command, which stands between any launcher and `$DEFINES`.
 fn compiler_in(command: &str) -> Option<PathBuf> {
     let start = command.split_once(" $DEFINES")?.0;
+    // hiparch's own launcher has flags, and ends them with this one.
+    let start = start.rsplit("--hiparch-compiler").next()?;
     let start = unescape(start.rsplit('}').next()?);
     let mut words = shlex::Shlex::new(&start).take_while(|word| !word.starts_with('-'));
     words.by_ref().last().map(PathBuf::from)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use hiparch_host::Env;
-use hiparch_host::toolchain::{self, Diagnosis, Platform, Request, Toolchain};
+use hiparch_host::toolchain::{self, Diagnosis, Platform, Request, Toolchain, compiler_in};
 use hiparch_targets::TargetId;
 use serde::{Deserialize, Serialize};
 
@@ -162,9 +162,7 @@ impl Question {
             platform,
             root,
             cuda: path("CUDAToolkit_ROOT").or(path("CUDA_PATH")),
-            cxx: cxx
-                .and_then(compiler_in)
-                .filter(|cxx| !cxx.starts_with(state)),
+            cxx: cxx.map(compiler_in).filter(|cxx| !cxx.starts_with(state)),
             device_compiler: (path("CMAKE_HIP_COMPILER").or(path("HIPARCH_DEVICE_COMPILER")))
                 .or(env.path("HIPCXX"))
                 .filter(|compiler| !compiler.starts_with(state)),
@@ -183,16 +181,4 @@ impl Question {
         }
         Ok(request)
     }
-}
-
-/// The compiler in a value such as `ccache g++ -m64`.
-fn compiler_in(command: &str) -> Option<PathBuf> {
-    if Path::new(command).is_file() {
-        return Some(command.into());
-    }
-    let words = command.split([' ', ';']).filter(|word| !word.is_empty());
-    words
-        .take_while(|word| !word.starts_with('-'))
-        .last()
-        .map(PathBuf::from)
 }
