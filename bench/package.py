@@ -36,7 +36,7 @@ def main(scratch: Path) -> None:
 
     # With `true` as the compiler, all that is left to time is the launcher.
     true = shutil.which("true") or "/bin/true"
-    launcher = [
+    launcher: list[str | Path] = [
         scratch / "prefix/libexec/hiparch/hiparch",
         "--hiparch-launch",
         build / "CMakeFiles/hiparch",
@@ -44,6 +44,6 @@ def main(scratch: Path) -> None:
     flags = [f"-I/some/folder/{number}" for number in range(50)] + ["-c", "a.cpp", "-o", "a.o"]
     direct = harness.measure([true, *flags], runs=500, warmup=20)
     for work, marker in ("host", []), ("device", ["-x", "hip"]):
-        command = [*launcher, true, "--hiparch-compiler", "g++", *marker, *flags]
+        command: list[str | Path] = [*launcher, true, "--hiparch-compiler", "g++", *marker, *flags]
         added = harness.measure(command, runs=500, warmup=20).wall - direct.wall
         harness.figure(f"Added to a {work} compile", harness.duration(added), "under 2 ms")
