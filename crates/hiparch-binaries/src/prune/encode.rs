@@ -12,6 +12,8 @@ use crate::codec::Codec;
 /// a few tenths of a percent.
 const PIECE: u64 = 1 << 20;
 const PIECES_AT_ONCE: usize = 16;
+/// Deflating is most of a wheel's time, and the usual 6 gains about one percent over this.
+const DEFLATE_LEVEL: Level = Level::new(5);
 const LAST_EMPTY_BLOCK: [u8; 2] = [0x03, 0x00];
 /// No name, no time, and an unknown system.
 const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
@@ -94,7 +96,7 @@ pub(super) fn deflate(mut plain: Draft, out: &mut impl Write) -> io::Result<u32>
 
 /// Blocks that end on a byte boundary and do not end the stream, so that more can follow.
 fn deflate_piece(piece: &[u8]) -> io::Result<(Vec<u8>, crc32fast::Hasher)> {
-    let mut writer = Writer::new(sirocco::Format::Deflate, Level::DEFAULT, Vec::new());
+    let mut writer = Writer::new(sirocco::Format::Deflate, DEFLATE_LEVEL, Vec::new());
     writer.write_all(piece)?;
     writer.flush()?;
     let mut crc = crc32fast::Hasher::new();

@@ -239,8 +239,12 @@ pub fn page(report: &Report, exact: bool, inventory: &Inventory) -> Page {
     });
     let problems = report.problems.iter().map(ToString::to_string);
     Page {
-        title: format!("Will {} run?", package.unwrap_or("it")),
-        summary: vec![summary(report, exact)],
+        title: "Will it run?".into(),
+        summary: package
+            .map(String::from)
+            .into_iter()
+            .chain([summary(report, exact)])
+            .collect(),
         grid: Grid {
             columns: report.gpus.iter().map(|gpu| gpu.target.clone()).collect(),
             rows: report.files.iter().map(row).collect(),
