@@ -62,7 +62,10 @@ def test_the_packaged_crates(run, tmp_path, check):
             archive.extractall(tmp_path, filter="data")
         # Stands in for the registry, which does not have these crates.
         patches.append(f'--config=patch.crates-io.{crate.name}.path="{crate.name}-{VERSION}"')
-    run("cargo", "install", "--debug", f"--path=hiparch-{VERSION}", "--root=.", *patches, env=BUILD)
+    # This puts them in the package's lock file, and keeps every other version there.
+    run("cargo", "fetch", f"--manifest-path=hiparch-{VERSION}/Cargo.toml", *patches)
+    install = ["install", "--debug", "--locked", f"--path=hiparch-{VERSION}", "--root=."]
+    run("cargo", *install, *patches, env=BUILD)
     check("bin/hiparch")
 
 
