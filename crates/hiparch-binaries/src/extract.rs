@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::inventory::{Bundle, Entry, Format, Payload, Problem};
 use crate::summary::{Summary, Unknown};
+use crate::verify::loader::{Loader, Offer};
 use crate::{Code, Scanner, Visitor};
 
 /// A longer name is shortened, to leave room under the 255 bytes that file systems allow.
@@ -60,15 +61,14 @@ pub struct Written {
 
 /// Writes the code objects that `scanner` finds in the input.
 pub fn extract(catalog: &Catalog, scanner: Scanner, request: Request) -> Report {
-    let devices = request
+    let devices: Vec<_> = request
         .gpus
         .iter()
         .flat_map(|gpu| modes(catalog, gpu))
         .collect();
     let writer = Writer {
-        catalog,
         request,
-        devices,
+        loaders: Loader::each(catalog, &devices, &[]),
         written: Mutex::default(),
     };
     let Summary {
@@ -102,23 +102,20 @@ pub fn extract(catalog: &Catalog, scanner: Scanner, request: Request) -> Report 
 }
 
 struct Writer<'a> {
-    catalog: &'a Catalog,
     request: Request<'a>,
-    /// Every mode of every requested GPU.
-    devices: Vec<TargetId>,
+    /// One for each mode of each requested GPU.
+    loaders: Vec<Loader<'a>>,
     written: Mutex<Vec<Written>>,
 }
 
 impl Visitor for Writer<'_> {
     fn wants(&self, bundle: &Bundle, entry: &Entry) -> bool {
-        let is_best_for = |device| {
-            let fit = |entry: &Entry| fit_as_reported(self.catalog, &entry.target, device);
-            let own = fit(entry);
-            // A fatbin has no table: its later entries are not known yet.
-            let is_best = || bundle.entries.iter().all(|other| fit(other) <= own);
-            own.runs() && (bundle.format == Format::Fatbin || is_best())
-        };
-        self.devices.is_empty() || self.devices.iter().any(is_best_for)
+        // A fatbin has no table, so its later entries are not known yet: each stands alone.
+        let mut offers = Offer::all([bundle]);
+        let is_asked = |offer: &Offer| std::ptr::eq(offer.entry, entry);
+        offers.retain(|offer| bundle.format != Format::Fatbin || is_asked(offer));
+        let mut picks = self.loaders.iter().flat_map(|loader| loader.picks(&offers));
+        self.loaders.is_empty() || picks.any(|at| is_asked(&offers[at]))
     }
 
     fn visit(&self, code: Code) -> io::Result<()> {

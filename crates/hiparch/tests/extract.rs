@@ -57,6 +57,8 @@ fn takes_what_the_gpus_would_use() {
         "gfx1100.co\ngfx90a-xnack+.co\n"
     );
     assert_eq!(written("gfx1151 gfx1030", 1), "gfx11-generic.co\n");
+    scratch.write("x", fatbin(&[(2, 80), (1, 80), (2, 90)]));
+    assert_eq!(written("sm_86", 0), "compute_80.ptx\nsm_80.cubin\n");
     scratch.write("text", "no code");
     scratch
         .run("extract text -o out")
