@@ -38,6 +38,8 @@ pub struct Report {
     pub files: Vec<Written>,
     /// The requested GPUs for which there was no code at all.
     pub missing: Vec<TargetId>,
+    /// The files whose code lies in kpack archives, which are read only if they are in the input.
+    pub in_kpack: Vec<String>,
     /// The files whose device code cannot be told.
     pub unknown: Vec<Unknown>,
     /// Damage, unreadable input, and files that could not be written.
@@ -72,7 +74,10 @@ pub fn extract(catalog: &Catalog, scanner: Scanner, request: Request) -> Report 
         written: Mutex::default(),
     };
     let Summary {
-        unknown, problems, ..
+        files: sources,
+        unknown,
+        problems,
+        ..
     } = (&scanner.visitor(&writer).scan(&[request.input])).into();
     let mut files = writer
         .written
@@ -96,6 +101,10 @@ pub fn extract(catalog: &Catalog, scanner: Scanner, request: Request) -> Report 
     Report {
         files,
         missing,
+        in_kpack: (sources
+            .into_iter()
+            .filter_map(|it| it.kpack.and(Some(it.path))))
+        .collect(),
         unknown,
         problems,
     }

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead};
 
 use crate::extent::{Extent, Window};
+use crate::limits;
 
 enum Source<'a> {
     Seekable(Window),
@@ -80,9 +81,10 @@ impl<'a> Input<'a> {
         self.position
     }
 
-    /// Whether the file is known to end before `offset`.
+    /// Whether the file is known to end before `offset`. A stream cannot be read twice, so
+    /// following a wild offset to its end would hide all that lies on the way.
     pub fn ends_before(&self, offset: u64) -> bool {
-        self.len.is_some_and(|len| len < offset)
+        (self.len).unwrap_or(self.position.saturating_add(limits::STREAM_REACH)) < offset
     }
 
     /// The whole file, if it allows random access.

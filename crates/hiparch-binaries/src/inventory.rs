@@ -290,7 +290,7 @@ pub struct DataFile {
     pub library: String,
     /// The folder that holds all targets' files, spelled like [`File::path`].
     pub root: String,
-    /// The target in its path. In aotriton's layout a trailing `x` stands for any one
+    /// The target in its path. In a folder's name a trailing `x` stands for any one
     /// character, as in `gfx11xx`: see [`DataFile::serves`].
     pub target: TargetId,
     /// Whether the library finds the target's other files through this one, as it does through
@@ -353,7 +353,9 @@ impl fmt::Display for Opaque {
         f.write_str(match self {
             Self::Bitcode => "it is LLVM bitcode, whose device code shows only after linking",
             Self::ThinArchive => "it is a thin archive, which only names its members",
-            Self::ForeignArchive => "it is a 7z, rar, lz4 or squashfs archive; unpack it first",
+            Self::ForeignArchive => {
+                "it is an archive or installer that is not read; unpack it first"
+            }
             Self::MissingBundles => "it registers more bundles than were found in it",
         })
     }

@@ -43,6 +43,11 @@ pub(crate) fn classify(path: &str) -> Option<DataFile> {
     })
 }
 
+/// Whether a library loads the data file `name` as a code object.
+pub(crate) fn is_code_file(name: &str) -> bool {
+    name.ends_with(".co") || name.ends_with(".hsaco")
+}
+
 /// Debian puts the library's version between its name and `library`.
 fn tensile_user(above: &[&str]) -> Option<&'static str> {
     let is_version = |part: &str| part.starts_with(|c: char| c.is_ascii_digit());
@@ -55,7 +60,7 @@ fn tensile_user(above: &[&str]) -> Option<&'static str> {
 fn tensile_target(below: &[&str]) -> Option<(TargetId, bool)> {
     let (name, folders) = below.split_last()?;
     let of_folder = match folders.first() {
-        Some(folder) => Some(leading_target(folder)?.0),
+        Some(folder) => Some(folder_target(folder)?),
         None => None,
     };
     let Some(stem) = TENSILE_ENDINGS
@@ -70,7 +75,7 @@ fn tensile_target(below: &[&str]) -> Option<(TargetId, bool)> {
         title.trim_end_matches('_'),
         "TensileLibrary" | "TensileLibrary_lazy"
     ) && rest.is_none_or(str::is_empty)
-        && !(name.ends_with(".co") || name.ends_with(".hsaco"));
+        && !is_code_file(name);
     Some((of_name.or(of_folder)?, index))
 }
 
@@ -106,14 +111,15 @@ fn leading_target(text: &str) -> Option<(TargetId, &str)> {
 
 fn aotriton_target(below: &[&str]) -> Option<TargetId> {
     let [folder, _, ..] = below else { return None };
-    let name = folder.strip_prefix("amd-")?;
-    let (target, rest) = leading_target(name)?;
-    let is_family = !rest.is_empty() && rest.bytes().all(|byte| byte == b'x');
-    Some(if is_family {
-        TargetId::bare(name)
-    } else {
-        target
-    })
+    folder_target(folder.strip_prefix("amd-")?)
+}
+
+/// The target that a folder is named for, or the family, as in `gfx11xx` and `gfx110X-all`.
+fn folder_target(name: &str) -> Option<TargetId> {
+    let (mut target, rest) = leading_target(name)?;
+    let wildcards = rest.chars().take_while(|c| c.eq_ignore_ascii_case(&'x'));
+    target.processor.extend(wildcards.map(|_| 'x'));
+    Some(target)
 }
 
 /// The count of compute units follows with no separator: `gfx90878` is gfx908 with 0x78 of them.
@@ -191,6 +197,11 @@ mod tests {
                 "hipblaslt/library",
                 "gfx1250v0/TensileLibrary_fallback.dat",
                 "hipblaslt gfx1250",
+            ),
+            (
+                "rocblas/library",
+                "gfx110X-all/TensileLibrary_fallback.dat",
+                "rocblas gfx110x",
             ),
             (
                 "lib/aotriton.images",

@@ -13,6 +13,8 @@ pub(crate) const NAME: u64 = 4096;
 pub(crate) const TABLE: usize = 64 << 20;
 /// Bytes in a code object that is held in memory, to extract it or to list its kernels.
 pub(crate) const CODE_OBJECT: u64 = 2 << 30;
+/// Bytes in one bundle of a stream whose length is not known.
+pub(crate) const STREAM_REACH: u64 = 64 << 30;
 /// The log of the largest zstd or xz window.
 pub(crate) const WINDOW_LOG: u32 = 31;
 /// Problems in one file on disk.

@@ -13,6 +13,7 @@ use crate::inventory::{
 
 /// Host code reaches its data with signed 32-bit offsets, so linking fails at this image size.
 pub const LINK_LIMIT: u64 = 2 << 30;
+const NEAR_LINK_LIMIT: u64 = LINK_LIMIT / 4 * 3;
 
 /// The device code in files, folders and packages.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -23,6 +24,10 @@ pub struct Summary {
     pub data: Vec<DataSummary>,
     /// The files whose device code cannot be told.
     pub unknown: Vec<Unknown>,
+    /// The device code that the objects would bring into one library, once that is three
+    /// quarters of the 2 GiB at which linking overflows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub objects_near_link_limit: Option<u64>,
     /// Symbolic links that lead out of the scanned folders and were not followed.
     pub unfollowed: Vec<String>,
     /// Damage and unreadable input.
@@ -134,10 +139,18 @@ impl From<&Inventory> for Summary {
                 path: file.path.clone(),
             })
         };
+        let with_code = files().filter(|file| !file.bundles.is_empty() || file.kpack.is_some());
+        let with_code: Vec<_> = with_code.map(FileSummary::from).collect();
+        let objects = with_code
+            .iter()
+            .filter(|file| matches!(file.host, Host::ElfObject | Host::Coff));
+        let together = objects
+            .clone()
+            .fold(0, |sum, file| file.stored_bytes.saturating_add(sum));
         Self {
-            files: (files().filter(|file| !file.bundles.is_empty() || file.kpack.is_some()))
-                .map(FileSummary::from)
-                .collect(),
+            objects_near_link_limit: (objects.count() > 1 && together >= NEAR_LINK_LIMIT)
+                .then_some(together),
+            files: with_code,
             data: data.into_values().collect(),
             unknown: files().filter_map(unknown).collect(),
             unfollowed: inventory.unfollowed.clone(),
@@ -176,7 +189,7 @@ impl From<&File> for FileSummary {
             stored_bytes,
             formats,
             targets,
-            near_link_limit: image_size.filter(|size| *size >= LINK_LIMIT / 4 * 3),
+            near_link_limit: image_size.filter(|size| *size >= NEAR_LINK_LIMIT),
             data: file.data.as_ref().map(|data| data.root.clone()),
             kpack: file.kpack.clone(),
             kernels: kernels(file),

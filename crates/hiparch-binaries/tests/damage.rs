@@ -62,6 +62,8 @@ fn an_entry_past_the_end_loses_only_itself() {
             hiparch_targets::join(targets.keys(), " "),
             format!("gfx900 {kept} gfx942")
         );
+        let streamed = Scanner::new(&Catalog::builtin()).scan_reader("x", &file[..]);
+        assert_eq!(streamed.files[0].targets(), targets);
     }
 }
 

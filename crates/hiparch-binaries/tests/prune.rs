@@ -223,6 +223,40 @@ fn nested_packages_are_rewritten_the_same_way_each_time() {
 }
 
 #[test]
+fn a_tar_member_with_a_newline_in_its_name_is_pruned() {
+    let scratch = Scratch::with(&[("in", &craft::tar(&[("a\nb.so", &bundle(&THREE))]))]);
+    assert_eq!(scratch.prune("gfx1100").kept, []);
+    assert_eq!(scratch.left("out"), ["gfx1100"]);
+}
+
+#[test]
+fn a_zip_keeps_its_interpreter_line() {
+    let line = b"#!/usr/bin/env python3\n";
+    let archive = craft::zip(&[("lib.so", &bundle(&THREE)), ("__main__.py", b"pass")]);
+    let scratch = Scratch::with(&[("in", &[line, &archive[..]].concat())]);
+    scratch.prune("gfx1100");
+    assert_eq!(scratch.left("out"), ["gfx1100"]);
+    assert!(scratch.read("out").starts_with(line));
+}
+
+#[test]
+fn a_wheel_installed_in_a_tarball_gets_its_record_updated() {
+    let record =
+        "p/a,sha256=old,1\np/aotriton.images/amd-gfx942/k,sha256=old,1\np/b.py,sha256=same,1\n";
+    let tarball = craft::tar(&[
+        ("./site/p-1.dist-info/RECORD", record.as_bytes()),
+        ("./site/p/a", &bundle(&THREE)),
+        ("./site/p/aotriton.images/amd-gfx942/k", b"k"),
+        ("./site/p/aotriton.images/amd-gfx120x/k", b"k"),
+    ]);
+    let scratch = Scratch::with(&[("in", &tarball)]);
+    let size = scratch.prune("gfx1201").files[0].after;
+    let text = String::from_utf8_lossy(&scratch.read("out")).into_owned();
+    assert!(text.contains(&format!(",{size}\np/b.py,sha256=same,1\n")) && !text.contains("=old"));
+    assert_eq!(scratch.left("out"), ["gfx1201"]);
+}
+
+#[test]
 fn packages_that_record_digests_are_refused() {
     let layer = craft::tar(&[("lib.so", &bundle(&THREE))]);
     for package in [

@@ -278,6 +278,18 @@ fn what_cannot_be_told_is_not_absent() {
         ),
         ([b"BC\xc0\xde", &shifted[..]].concat(), Opaque::Bitcode),
         (b"!<thin>\n".to_vec(), Opaque::ThinArchive),
+        (
+            b"\x7fELF\x02\x01\x01\0AI\x02".to_vec(),
+            Opaque::ForeignArchive,
+        ),
+        (
+            b"#!/bin/sh\n# This script was generated using Makeself 2.5.0\n".to_vec(),
+            Opaque::ForeignArchive,
+        ),
+        (
+            b"#!/bin/sh\n#\n# Created by constructor 3.9\n".to_vec(),
+            Opaque::ForeignArchive,
+        ),
         (b"7z\xbc\xaf\x27\x1c\0\x04".to_vec(), Opaque::ForeignArchive),
         (
             host(&[(".hipFatBinSegment", &wrapper)]),
@@ -329,4 +341,23 @@ fn inflate_agrees_with_zlib_rs() {
         let file = [&compressed(1, 0, &plain)[..20], stream].concat();
         assert_eq!(listing(&scan(&file)), ["x ccob-v1-zlib gfx942"]);
     }
+}
+
+#[test]
+fn a_zip_behind_an_interpreter_line_is_read() {
+    let archive = zip(&[("lib.so", &bundle(&["gfx942"]))]);
+    let inventory = scan(&[b"#!/usr/bin/env python3\n", &archive[..]].concat());
+    assert_eq!(inventory.files[0].path, "x!lib.so");
+}
+
+#[test]
+fn objects_are_added_up_against_the_link_limit() {
+    let mut inventory = scan(&object(&[(".hip_fatbin", &bundle(&["gfx942"]))]));
+    inventory.files[0].bundles[0].stored_size = 900 << 20;
+    assert_eq!(Summary::from(&inventory).objects_near_link_limit, None);
+    inventory.files.push(inventory.files[0].clone());
+    assert_eq!(
+        Summary::from(&inventory).objects_near_link_limit,
+        Some(1800 << 20)
+    );
 }

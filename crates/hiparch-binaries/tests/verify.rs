@@ -82,7 +82,7 @@ fn a_miss_names_what_is_there_and_the_projects_own_option() {
         &library(&[bundle(&["gfx906", "gfx1030"])]),
     )]);
     let report = judge(wheel, "gfx1100");
-    assert_says(&report.files[0].cells[0].reason, "it has gfx1030, gfx906");
+    assert_says(&report.files[0].cells[0].reason, "it has gfx906, gfx1030");
     assert_says(
         &report.files[0].cells[0].remedy,
         "gfx1100 in PYTORCH_ROCM_ARCH",
@@ -298,6 +298,51 @@ fn code_objects_named_for_their_gpus_stand_in_for_one_another() {
     );
 }
 
+#[test]
+fn a_good_module_does_not_vouch_for_a_bad_one() {
+    let good = code_object("gfx942");
+    let other = code_object("gfx90a");
+    let with = |bad: &[u8]| {
+        let wheel = zip(&[
+            ("gfx90a/a.co", &other),
+            ("gfx942/a.co", &good),
+            ("gfx942/b.co", bad),
+        ]);
+        verdicts(&judge(wheel, "gfx942"))
+    };
+    let bitcode = [("hip-amdgcn-amd-amdhsa--gfx942", b"BC\xc0\xde0000".to_vec())];
+    assert_eq!(with(&craft::bundle_of(&bitcode)), [Verdict::Unlinked]);
+    assert_eq!(with(&compressed(1, 1, &bundle(&["gfx942"]))), [Verdict::No]);
+    assert_eq!(with(&code_object("gfx942:xnack+")), [Verdict::Exact]);
+}
+
+#[test]
+fn a_bundle_with_only_its_host_entry_does_not_run() {
+    let report = judge(library(&[bundle(&["gfx942"]), bundle(&[])]), "gfx942");
+    assert_eq!((verdicts(&report), report.pass), (vec![Verdict::No], false));
+}
+
+#[test]
+fn every_tensile_code_file_must_hold_code_for_its_gpu() {
+    for (content, expected) in [
+        (
+            b"version https://git-lfs.github.com/spec/v1".to_vec(),
+            Verdict::Unknown,
+        ),
+        (bundle(&[]), Verdict::No),
+        (craft::fatbin(&[(2, 90)]), Verdict::No),
+        (code_object("gfx942"), Verdict::Exact),
+    ] {
+        let wheel = zip(&[
+            ("rocblas/library/TensileLibrary_lazy_gfx942.dat", b"index"),
+            ("rocblas/library/A_gfx942.dat", b"logic"),
+            ("rocblas/library/A_gfx942.co", &code_object("gfx942")),
+            ("rocblas/library/B_gfx942.co", &content),
+        ]);
+        assert_eq!(verdicts(&judge(wheel, "gfx942")), [expected]);
+    }
+}
+
 fn host(name: &str) -> Vec<u8> {
     kpack_host(name, &[&format!("../.kpack/{name}_@GFXARCH@.kpack")], 2)
 }
@@ -424,4 +469,23 @@ fn diff_covers_nvidia() {
         craft::fatbin(&[(2, 80)]),
     );
     assert_eq!(lost, "sm_70");
+}
+
+#[test]
+fn diff_sees_that_dropping_ptx_loses_later_chips() {
+    let with_ptx = |arch| craft::fatbin(&[(2, 80), (1, arch)]);
+    assert_eq!(changes(with_ptx(80), craft::fatbin(&[(2, 80)])).0, "sm_90");
+    assert_eq!(changes(with_ptx(80), with_ptx(86)).0, "");
+}
+
+#[test]
+fn diff_sees_one_more_bundle_drop_a_target() {
+    let (both, one) = (bundle(&["gfx942", "gfx1030"]), bundle(&["gfx942"]));
+    let of = |name: &str, [whole, short]: [usize; 2]| {
+        let bundles = [vec![both.clone(); whole], vec![one.clone(); short]];
+        zip(&[(name, &library(&bundles.concat()))])
+    };
+    assert_eq!(changes(of("old", [2, 1]), of("new", [1, 2])).0, "gfx1030");
+    assert_eq!(changes(of("old", [2, 1]), of("new", [1, 1])).0, "");
+    assert_eq!(changes(of("old", [2, 1]), of("new", [3, 2])).0, "");
 }

@@ -134,3 +134,12 @@ fn links_in_the_output_are_not_written_through() {
     assert_eq!(fs::read(&precious).unwrap(), b"kept");
     assert_eq!(fs::read_dir(precious.parent().unwrap()).unwrap().count(), 1);
 }
+
+#[test]
+fn code_in_kpack_archives_is_not_called_absent() {
+    let scratch = Scratch::new();
+    scratch.write("x.so", kpack_host("x", &["x_@GFXARCH@.kpack"], 1));
+    scratch
+        .run("extract x.so -o out")
+        .says(1, &["x.so: its code is in kpack archives"]);
+}

@@ -34,12 +34,12 @@ fn the_grid_and_its_reasons() {
     gfx90a:
       it runs as gfx90a:sramecc+:xnack-, and would not as gfx90a:sramecc+:xnack+ or gfx90a:sramecc-:xnack+
     gfx1031:
-      a.hipfb: no code for gfx1031; it has gfx1030, gfx1200, gfx90a:xnack-
-      b.hipfb: no code for gfx1031; it has gfx1030, gfx90a:xnack-
+      a.hipfb: no code for gfx1031; it has gfx90a:xnack-, gfx1030, gfx1200
+      b.hipfb: no code for gfx1031; it has gfx90a:xnack-, gfx1030
       fix: rebuild with gfx1031 in GPU_TARGETS, CMAKE_HIP_ARCHITECTURES or --offload-arch
       or: HSA_OVERRIDE_GFX_VERSION=10.3.0 makes it load the code for gfx1030, whose instructions it can run; AMD does not support overrides, so prefer a build for gfx1031
     gfx1200:
-      b.hipfb: no code for gfx1200; it has gfx1030, gfx90a:xnack-
+      b.hipfb: no code for gfx1200; it has gfx90a:xnack-, gfx1030
       fix: rebuild with gfx1200 in GPU_TARGETS, CMAKE_HIP_ARCHITECTURES or --offload-arch
 
     no: not ready to run on gfx1031, gfx1200
@@ -60,6 +60,7 @@ fn exit_codes() {
         ("a.hipfb --for gfx1200 --rocm 5.7", 1),
         ("host.so --for gfx1030", 1),
         ("a.hipfb short.hipfb --for gfx1030", 2),
+        ("a.hipfb short.hipfb --for gfx1030 --ignore short", 0),
         ("a.hipfb missing --for gfx1030", 2),
         ("a.hipfb --for gfx103O", 2),
         ("a.hipfb --for none", 2),
@@ -215,6 +216,16 @@ fn diff_of_catalogs() {
     support is lost for gfx906, gfx942
     ");
     scratch.run("diff builtin builtin").exits(0);
+
+    scratch.write(
+        "none.cmake",
+        registry("therock_add_amdgpu_target(gfx950 \"C\" FAMILY dgpu-all)\n"),
+    );
+    let run = scratch.run("diff none.cmake new.cmake");
+    assert!(
+        run.exits(0).contains("MI325X), except in rccl\n"),
+        "{run:?}"
+    );
 }
 
 #[test]

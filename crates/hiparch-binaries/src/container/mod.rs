@@ -4,13 +4,13 @@ mod ar;
 mod cpio;
 mod rpm;
 mod sparse;
-mod tar;
+pub(crate) mod tar;
 pub(crate) mod zip;
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
 
-use crate::format::{Flaw, Parse};
+use crate::format::{self, Flaw, Parse};
 use crate::input::Input;
 use crate::limits;
 
@@ -30,8 +30,8 @@ pub(crate) enum Kind {
     Foreign,
 }
 
-const MAGICS: [(&[u8], Kind); 9] = [
-    (b"PK\x03\x04", Kind::Zip),
+const MAGICS: [(&[u8], Kind); 11] = [
+    (zip::LOCAL_MAGIC, Kind::Zip),
     (b"!<arch>\n", Kind::Ar),
     (b"!<thin>\n", Kind::Thin),
     (b"\xed\xab\xee\xdb", Kind::Rpm),
@@ -39,8 +39,16 @@ const MAGICS: [(&[u8], Kind); 9] = [
     (b"Rar!\x1a\x07", Kind::Foreign),
     (b"\x04\x22\x4d\x18", Kind::Foreign),
     (b"hsqs", Kind::Foreign),
+    (b"LZIP\x01", Kind::Foreign),
+    (b"MSCF\0\0\0\0", Kind::Foreign),
     // A Singularity image is a squashfs behind this launcher.
     (b"#!/usr/bin/env run-singularity\n", Kind::Foreign),
+];
+
+/// The comments with which shell scripts open that carry an archive at their end.
+const INSTALLERS: [&[u8]; 2] = [
+    b"# This script was generated using Makeself",
+    b"# Created by constructor",
 ];
 
 impl Kind {
@@ -52,8 +60,24 @@ impl Kind {
         }
         let by_magic = MAGICS.iter().find(|(magic, _)| head.starts_with(magic));
         (by_magic.map(|(_, kind)| *kind))
+            .or_else(|| Self::behind_launcher(head))
             .or(cpio::is_header(head).then_some(Self::Cpio))
             .or(tar::has_magic(head).then_some(Self::Tar))
+    }
+
+    /// The archive that a program at the start of the file unpacks or runs.
+    fn behind_launcher(head: &[u8]) -> Option<Self> {
+        if head.starts_with(b"\x7fELF") {
+            let is_app_image = matches!(head.get(8..11), Some(b"AI\x01" | b"AI\x02"));
+            return is_app_image.then_some(Self::Foreign);
+        }
+        let script = head[..head.len().min(format::HEAD)].strip_prefix(b"#!")?;
+        let mut lines = script.split(|byte| *byte == b'\n').skip(1).peekable();
+        if lines.peek()?.starts_with(zip::LOCAL_MAGIC) {
+            return Some(Self::Zip);
+        }
+        let is_mark = |line: &[u8]| INSTALLERS.iter().any(|mark| line.starts_with(mark));
+        lines.take(2).any(is_mark).then_some(Self::Foreign)
     }
 
     /// The reader of an archive that is read front to back.

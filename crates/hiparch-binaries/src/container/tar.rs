@@ -29,34 +29,65 @@ pub(super) fn is_checksummed(head: &[u8]) -> bool {
 
 pub(super) struct Reader;
 
+/// A file or link, with what rewriting its archive needs.
+pub(crate) struct Entry {
+    pub member: Member,
+    pub header: Header,
+    /// Where its first header starts, be that a long name or a pax header.
+    pub start: u64,
+    /// What a link leads to, as it is spelled.
+    pub link: String,
+}
+
 /// What the records before a header say about its member.
 #[derive(Default)]
 struct Extras {
+    start: Option<u64>,
     name: Option<String>,
+    link: Option<String>,
     size: Option<u64>,
     sparse: Option<Sparse>,
 }
 
 impl Members for Reader {
     fn next(&mut self, input: &mut Input) -> Parse<Option<Member>> {
-        let mut extras = Extras::default();
-        while let Some(header) = next_header(input)? {
-            let size = header.entry_size()?;
-            match header.entry_type() {
-                EntryType::GNULongName => extras.name = Some(load_name(input, size)?),
-                EntryType::XHeader => {
-                    extras.add_pax(&load(input, size, limits::TABLE as u64, "a pax header")?)?
-                }
-                EntryType::GNULongLink | EntryType::XGlobalHeader => drop(input.advance(size)),
-                EntryType::Directory | EntryType::Char | EntryType::Block | EntryType::Fifo => {
-                    extras = Extras::default();
-                }
-                // POSIX says to read a member of an unknown type as a regular file.
-                _ => return extras.member(&header, input).map(Some),
+        Ok(next_entry(input)?.map(|entry| entry.member))
+    }
+}
+
+/// Passes everything up to the next member's content. The caller passes the content.
+pub(crate) fn next_entry(input: &mut Input) -> Parse<Option<Entry>> {
+    let mut extras = Extras::default();
+    while let Some(header) = next_header(input)? {
+        let (size, kind) = (header.entry_size()?, header.entry_type());
+        if kind == EntryType::XGlobalHeader {
+            input.advance(size);
+            continue;
+        }
+        let start = *extras.start.get_or_insert(input.position() - BLOCK as u64);
+        match kind {
+            EntryType::GNULongName => extras.name = Some(load_name(input, size)?),
+            EntryType::GNULongLink => extras.link = Some(load_name(input, size)?),
+            EntryType::XHeader => {
+                extras.add_pax(&load(input, size, limits::TABLE as u64, "a pax header")?)?
+            }
+            EntryType::Directory | EntryType::Char | EntryType::Block | EntryType::Fifo => {
+                extras = Extras::default();
+            }
+            // POSIX says to read a member of an unknown type as a regular file.
+            _ => {
+                let short_link = header.link_name_bytes().unwrap_or_default();
+                let link = extras.link.take();
+                return Ok(Some(Entry {
+                    link: link.unwrap_or_else(|| String::from_utf8_lossy(&short_link).into_owned()),
+                    member: extras.member(&header, input)?,
+                    header,
+                    start,
+                }));
             }
         }
-        Ok(None)
     }
+    Ok(None)
 }
 
 impl Extras {
@@ -71,6 +102,7 @@ impl Extras {
                 None if key == b"path" && self.name.is_none() => {
                     self.name = Some(super::name(value)?)
                 }
+                None if key == b"linkpath" => self.link = Some(super::name(value)?),
                 None if key == b"size" => self.size = number(value, 10),
                 None => {}
             }

@@ -11,7 +11,7 @@ use crate::codec::Codec;
 use crate::extent::{Extent, Window};
 use crate::format::{Fields, Flaw, Parse};
 
-const LOCAL_MAGIC: &[u8] = b"PK\x03\x04";
+pub(super) const LOCAL_MAGIC: &[u8] = b"PK\x03\x04";
 const LOCAL_HEADER_SIZE: u64 = 30;
 
 /// A file or link, as the central directory describes it.

@@ -1,6 +1,7 @@
 //! Compares two inventories by the GPUs that they run on, so that a move to generic code loses
 //! nothing and a target that only some bundles dropped is a loss.
 
+use std::cmp::{Reverse, min_by_key};
 use std::collections::{BTreeSet, HashMap};
 
 use hiparch_targets::fit::{fit_as_reported, modes};
@@ -8,26 +9,37 @@ use hiparch_targets::{Catalog, TargetId, Vendor};
 
 use super::{Bytes, Gpu, Report, Support};
 use crate::verify::{self, Cell, Kind, Request, Row, Verdict};
-use crate::{Inventory, Problem};
+use crate::{DataFile, Inventory, Problem, in_order};
 
-/// The support for one mode before and after, and the files that stopped running in it.
+/// The support for one mode before and after, and the files that stopped running in it or,
+/// where support is new, that do not run yet.
 type Standing = ([Support; 2], Vec<String>);
 
 /// Compares inventories that were scanned to [`Depth::Payloads`](crate::Depth::Payloads).
 pub fn artifacts(catalog: &Catalog, old: &Inventory, new: &Inventory) -> Report {
     let (old_bytes, new_bytes) = (old.bytes(), new.bytes());
     let held: BTreeSet<_> = old_bytes.keys().chain(new_bytes.keys()).collect();
-    let processors = processors(catalog, &held);
+    let mut processors = processors(catalog, &held);
+    // Each GPU costs a verdict for every file. Only kpack can bring in code that is not held.
+    if (old.files.iter().chain(&new.files)).all(|file| file.kpack.is_none()) {
+        let serves = |target: &TargetId, gpu: &TargetId| {
+            DataFile::names(target, &gpu.processor)
+                || fit_as_reported(catalog, &target.without_features(), gpu).runs()
+        };
+        processors.retain(|gpu| held.iter().any(|target| serves(target, gpu)));
+    }
     let devices: Vec<_> = processors
         .iter()
         .flat_map(|it| modes(catalog, it))
         .collect();
     let [before, after] = [old, new].map(|it| verify::verify(catalog, it, &Request::of(&devices)));
     let standing = |at| {
-        (
-            [support(&before, at), support(&after, at)],
-            stopped(&before, &after, at),
-        )
+        let levels = [support(&before, at), support(&after, at)];
+        let causes = match levels {
+            [Support::None | Support::Full, Support::Partial] => short(&after, at),
+            _ => stopped(&before, &after, at),
+        };
+        (levels, causes)
     };
     let standings: Vec<(_, Standing)> = devices.iter().zip((0..).map(standing)).collect();
 
@@ -55,7 +67,7 @@ pub fn artifacts(catalog: &Catalog, old: &Inventory, new: &Inventory) -> Report 
     }
     for of_processor in standings.chunk_by(|a, b| a.0.processor == b.0.processor) {
         for (target, (levels @ [old, new], causes)) in merge_modes(catalog, of_processor) {
-            let list = if new < old || !causes.is_empty() {
+            let list = if new < old || (old > Support::None && !causes.is_empty()) {
                 &mut report.lost
             } else if new > old {
                 &mut report.gained
@@ -72,7 +84,7 @@ pub fn artifacts(catalog: &Catalog, old: &Inventory, new: &Inventory) -> Report 
         old: old_bytes.get(target).copied(),
         new: new_bytes.get(target).copied(),
     };
-    report.targets = held.into_iter().map(bytes).collect();
+    report.targets = in_order(held).into_iter().map(bytes).collect();
     report
 }
 
@@ -91,10 +103,14 @@ fn processors(catalog: &Catalog, held: &BTreeSet<&TargetId>) -> Vec<TargetId> {
         Vendor::Spirv if target.processor.starts_with("amd") => None,
         _ => Some(target.without_features()),
     };
-    let others: BTreeSet<_> = held.iter().filter_map(device_of).collect();
+    let mut others: BTreeSet<_> = held.iter().filter_map(device_of).collect();
+    // Only a chip later than all that are named shows what PTX is there for.
+    let number = |it: &TargetId| it.processor.strip_prefix("sm_")?.parse::<u16>().ok();
+    let next_major = others.iter().filter_map(number).max().map(|it| it / 10 + 1);
+    others.extend(next_major.map(|major| TargetId::bare(format!("sm_{major}0"))));
     known
         .map(|it| TargetId::bare(&it.name))
-        .chain(others)
+        .chain(in_order(&others).into_iter().cloned())
         .collect()
 }
 
@@ -116,23 +132,36 @@ fn support(report: &verify::Report, gpu: usize) -> Support {
     }
 }
 
+/// The files that do not run whole.
+fn short(report: &verify::Report, gpu: usize) -> Vec<String> {
+    let rows = report.files.iter().filter(|row| !is_whole(&row.cells[gpu]));
+    rows.map(|row| row.path.clone()).collect()
+}
+
 /// The new files that run less than their namesakes did. Two releases can both fall short of
 /// full support, and only this tells them apart.
 fn stopped(old: &verify::Report, new: &verify::Report, gpu: usize) -> Vec<String> {
-    let level = |row: &Row| (is_whole(&row.cells[gpu]), row.cells[gpu].running > 0);
-    let mut worst = HashMap::new();
-    for row in old
-        .files
-        .iter()
-        .filter(|row| row.cells[gpu].verdict != Verdict::OtherVendor)
-    {
-        let slot = worst.entry(stem(row)).or_insert(level(row));
-        *slot = level(row).min(*slot);
+    let is_pair = old.files.len() == 1 && new.files.len() == 1;
+    let name = |row| if is_pair { "" } else { stem(row) };
+    let level = |cell: &Cell| (is_whole(cell), cell.running > 0);
+    let failing = |cell: &Cell| cell.bundles - cell.running;
+    let mut worst = HashMap::<_, &Cell>::new();
+    for (row, cell) in old.files.iter().map(|row| (row, &row.cells[gpu])) {
+        if cell.verdict != Verdict::OtherVendor {
+            let slot = worst.entry(name(row)).or_insert(cell);
+            *slot = min_by_key(*slot, cell, |it| (level(it), Reverse(failing(it))));
+        }
     }
-    let is_worse = |row: &&Row| worst.get(stem(row)).is_some_and(|old| level(row) < *old);
-    new.files
-        .iter()
-        .filter(is_worse)
+    // Bundles come and go with source files, so one count alone shows no loss.
+    let is_worse = |old: &Cell, new: &Cell| {
+        level(new) < level(old) || (new.running < old.running && failing(new) > failing(old))
+    };
+    (new.files.iter())
+        .filter(|row| {
+            worst
+                .get(name(row))
+                .is_some_and(|old| is_worse(old, &row.cells[gpu]))
+        })
         .map(|row| row.path.clone())
         .collect()
 }

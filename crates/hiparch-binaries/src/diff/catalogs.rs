@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hiparch_targets::{Catalog, TargetId};
 
 use super::{Family, Gpu, Report, Support};
+use crate::in_order;
 
 /// A GPU loses support when it leaves the registry, or when one more project excludes it.
 pub fn catalogs(old: &Catalog, new: &Catalog) -> Report {
@@ -18,13 +19,15 @@ pub fn catalogs(old: &Catalog, new: &Catalog) -> Report {
         families: families(old, new),
         ..Report::default()
     };
-    for &target in BTreeSet::from_iter(before.keys().chain(after.keys())) {
+    for target in in_order(before.keys().chain(after.keys()).copied()) {
         let (was, is) = (before.get(target), after.get(target));
         let catalog = if is.is_some() { new } else { old };
         let gpu = |causes| Gpu::new(catalog, target.clone(), [was, is].map(support), causes);
         match (was, is) {
             (_, None) => report.lost.push(gpu(Vec::new())),
-            (None, _) => report.gained.push(gpu(Vec::new())),
+            (None, Some(is)) => {
+                (report.gained).push(gpu(is.iter().map(ToString::to_string).collect()));
+            }
             (Some(was), Some(is)) if was == is => report.unchanged.push(gpu(Vec::new())),
             (Some(was), Some(is)) => {
                 for (list, a, b) in [(&mut report.lost, is, was), (&mut report.gained, was, is)] {
@@ -56,7 +59,8 @@ fn families(old: &Catalog, new: &Catalog) -> Vec<Family> {
     let family = |name: &&str| {
         let [was, is] = [&before, &after].map(|it| it.get(name).copied().unwrap_or_default());
         let only_in = |a: &[TargetId], b: &[TargetId]| {
-            a.iter().filter(|it| !b.contains(it)).cloned().collect()
+            let only = in_order(a.iter().filter(|it| !b.contains(it)));
+            only.into_iter().cloned().collect()
         };
         Family {
             name: name.to_string(),

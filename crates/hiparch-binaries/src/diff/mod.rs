@@ -42,6 +42,7 @@ pub struct Gpu {
     /// In the new one.
     pub new: Support,
     /// The files that stopped running on it, or the projects that began or ceased to exclude it.
+    /// Where support is new and partial, those that fall short.
     pub causes: Vec<String>,
 }
 

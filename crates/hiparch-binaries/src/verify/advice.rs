@@ -66,7 +66,9 @@ impl Case<'_> {
                 "it has {what} for {}, and no such mode is reported or known for {gpu}",
                 near()
             ),
-            Obstacle::Target(_) if self.partial => format!("no {what} for {gpu}"),
+            Obstacle::Target(_) if self.partial || targets.is_empty() => {
+                format!("no {what} for {gpu}")
+            }
             Obstacle::Target(_) => format!("no {what} for {gpu}; it has {}", join(&targets, ", ")),
             Obstacle::NoArchive => format!(
                 "its code is in kpack archives, and {} is missing",
@@ -103,6 +105,7 @@ impl Case<'_> {
         match doubt {
             Doubt::Opaque => join(self.subject.files.iter().find_map(|file| file.opaque), ""),
             Doubt::Payload => format!("the entry for {gpu} holds no code that could be read"),
+            Doubt::KernelFile => format!("a .co or .hsaco file for {gpu} holds no code object"),
             Doubt::Manifest => {
                 "its archives are listed in a .kpm manifest, which is not read".into()
             }

@@ -6,8 +6,8 @@ use std::collections::{HashMap, HashSet};
 use hiparch_targets::TargetId;
 use hiparch_targets::fit::Fit;
 
-use super::loader::{Loader, Obstacle, Offer, Outcome};
-use crate::{DataFile, File, Layout};
+use super::loader::{Doubt, Loader, Obstacle, Offer, Outcome};
+use crate::{DataFile, File, Layout, layout};
 
 /// The target that `data` is named for, with a wildcard filled in if it covers the device.
 fn named_target(data: &DataFile, device: &TargetId) -> TargetId {
@@ -48,6 +48,7 @@ pub(super) fn keep_one_of_each_kind(files: &mut Vec<&File>) {
             data.index,
             lies_in_new_layout(file, data),
             file.bundles.len(),
+            lacks_its_code(file),
         );
         let (seen, offers) = (kinds.entry(key).or_default(), Offer::all(&file.bundles));
         let is_new = !seen.iter().any(|it| Offer::are_alike(it, &offers));
@@ -108,12 +109,21 @@ fn load_file(file: &File, named: &TargetId, loader: Loader) -> Outcome {
         Fit::No(mismatch) => return Outcome::No(Obstacle::Target(mismatch)),
         fit => Outcome::Runs(fit),
     };
+    if lacks_its_code(file) {
+        return Outcome::Unknown(Doubt::KernelFile);
+    }
     let units = file.units().into_iter();
     let by_content = units.map(|unit| loader.load(&Offer::all(unit)));
     match by_content.fold(by_name, Outcome::min) {
-        Outcome::ABSENT => Outcome::No(Obstacle::Misnamed),
+        Outcome::ABSENT | Outcome::FOREIGN => Outcome::No(Obstacle::Misnamed),
         outcome => outcome,
     }
+}
+
+/// Whether a file that is loaded as a code object holds something else, as a Git LFS pointer
+/// does. A link has no size, and counts by its name.
+fn lacks_its_code(file: &File) -> bool {
+    layout::is_code_file(&file.path) && file.size > 0 && file.bundles.is_empty()
 }
 
 fn without_modes<'a>(path: &'a str, target: &TargetId) -> Cow<'a, str> {

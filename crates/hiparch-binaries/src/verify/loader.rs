@@ -95,6 +95,7 @@ pub(crate) enum Obstacle {
 pub(crate) enum Doubt {
     Opaque,
     Payload,
+    KernelFile,
     Manifest,
     Shadowed,
     Compressed(u16),
@@ -160,7 +161,9 @@ impl<'a> Loader<'a> {
         match ranked.min_by_key(|(rank, _)| std::cmp::Reverse(*rank)) {
             Some((rank, offer)) if rank.runs() => rank.min(self.start(runtime, offer)),
             Some((rank, _)) => rank,
-            None => Outcome::FOREIGN,
+            // A bundle with only its host entry is still handed to the HIP runtime.
+            None if self.device.vendor() == Vendor::Nvidia => Outcome::FOREIGN,
+            None => Outcome::ABSENT,
         }
     }
 

@@ -24,7 +24,7 @@ use self::kpack::Archives;
 use self::loader::{Loader, Offer};
 pub use self::report::{Cell, Column, Kind, Report, Row, Verdict};
 use self::subject::Subject;
-use crate::{Depth, File, Inventory, Scanner};
+use crate::{Depth, File, Inventory, Scanner, in_order};
 
 /// What to verify.
 #[derive(Clone, Debug, Default)]
@@ -161,7 +161,7 @@ fn row(subject: &Subject, loaders: &[Loader]) -> Row {
         path: subject.path.clone(),
         kind: subject.kind,
         targets: subject.targets().into_iter().cloned().collect(),
-        extra: extra.into_iter().cloned().collect(),
+        extra: in_order(extra).into_iter().cloned().collect(),
         cells: Vec::new(),
     }
 }

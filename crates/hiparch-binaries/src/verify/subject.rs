@@ -8,7 +8,7 @@ use super::kpack::{self, Archives};
 use super::loader::{Doubt, Loader, Offer, Outcome};
 use super::report::Kind;
 use super::{data, place};
-use crate::{File, Host};
+use crate::{Bundle, File, Format, Host, in_order};
 
 /// One row of the grid.
 pub(super) struct Subject<'a> {
@@ -95,7 +95,14 @@ fn row_of(file: &File, shared: usize) -> (Kind, String) {
 
 fn runs(file: &File) -> Vec<(Vec<Offer<'_>>, usize)> {
     let mut runs = Vec::<(Vec<Offer>, usize)>::new();
-    for unit in file.units().into_iter().map(Offer::all) {
+    // An offload binary without an image only carries settings for the others.
+    let is_loaded = |unit: &Vec<&Bundle>| {
+        let is_settings = |it: &&Bundle| {
+            matches!(it.format, Format::OffloadBinary { .. }) && it.entries.is_empty()
+        };
+        !unit.iter().all(is_settings)
+    };
+    for unit in file.units().into_iter().filter(is_loaded).map(Offer::all) {
         match runs.last_mut() {
             Some((last, count)) if Offer::are_alike(last, &unit) => {
                 *count += 1;
@@ -136,23 +143,27 @@ impl Subject<'_> {
         tally
     }
 
-    /// The choices among files that stand in for one another: one for each kpack key that the
-    /// device's own archives have, and otherwise one in all.
+    /// The choices among files that stand in for one another: one for each module that is for the
+    /// device, one for each kpack key that its own archives have, and otherwise one in all.
     fn alternatives(&self, loader: Loader) -> Vec<Vec<Offer<'_>>> {
-        let mut by_key = BTreeMap::<_, Vec<_>>::new();
-        for offers in self.files.iter().map(|file| Offer::all(&file.bundles)) {
-            if offers
-                .iter()
-                .any(|offer| loader.is_near(&offer.entry.target))
-            {
-                for offer in offers {
-                    by_key.entry(&offer.bundle.name).or_default().push(offer);
-                }
+        let has = |file: &File, suits: &dyn Fn(&TargetId) -> bool| {
+            (Offer::all(&file.bundles).iter()).any(|offer| suits(&offer.entry.target))
+        };
+        let files = self.files.iter();
+        let choices: Vec<_> = if self.kind == Kind::Modules {
+            let own = files.filter(|file| has(file, &|target| loader.fit(target).runs()));
+            own.flat_map(|file| file.units()).map(Offer::all).collect()
+        } else {
+            let own = files.filter(|file| has(file, &|target| loader.is_near(target)));
+            let mut by_key = BTreeMap::<_, Vec<_>>::new();
+            for offer in Offer::all(own.flat_map(|file| &file.bundles)) {
+                by_key.entry(&offer.bundle.name).or_default().push(offer);
             }
-        }
-        match by_key.is_empty() {
+            by_key.into_values().collect()
+        };
+        match choices.is_empty() {
             true => vec![Offer::all(self.files.iter().flat_map(|file| &file.bundles))],
-            false => by_key.into_values().collect(),
+            false => choices,
         }
     }
 
@@ -162,7 +173,7 @@ impl Subject<'_> {
     }
 
     /// The targets that the subject holds code or data for.
-    pub fn targets(&self) -> BTreeSet<&TargetId> {
+    pub fn targets(&self) -> Vec<&TargetId> {
         let mut targets = BTreeSet::new();
         for file in &self.files {
             let entries = file.bundles.iter().flat_map(|bundle| &bundle.entries);
@@ -171,6 +182,6 @@ impl Subject<'_> {
                 None => targets.extend(entries.map(|entry| &entry.target)),
             }
         }
-        targets
+        in_order(targets)
     }
 }

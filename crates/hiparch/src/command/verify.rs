@@ -1,6 +1,7 @@
 //! `hiparch verify`.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::path::PathBuf;
 
@@ -51,14 +52,24 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
     };
     let empty = output::verify::empty_inputs(&args.paths, &inventory);
     let is_ignored = |path: &str| args.ignore.iter().any(|text| path.contains(text));
-    let ignored = inventory
-        .files
-        .extract_if(.., |file| is_ignored(&file.path))
-        .count();
+    let Inventory {
+        files, problems, ..
+    } = &mut *inventory;
+    let ignored: BTreeSet<_> = (files
+        .extract_if(.., |it| is_ignored(&it.path))
+        .map(|it| it.path))
+    .chain(
+        problems
+            .extract_if(.., |it| is_ignored(&it.path))
+            .map(|it| it.path),
+    )
+    .collect();
     let mut report: Report = verify::verify(&context.catalog, &inventory, &request);
-    report
-        .notes
-        .extend(empty.into_iter().chain(output::verify::ignored(ignored)));
+    report.notes.extend(
+        empty
+            .into_iter()
+            .chain(output::verify::ignored(ignored.len())),
+    );
 
     if args.json {
         output::json(&report)?;

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use hiparch_binaries::by_generation;
 use hiparch_binaries::diff::{Bytes, Family, Gpu, Report, Support};
 use hiparch_targets::{TargetId, join};
 
-use super::html::{Cell, Grid, Mark, Page, Row, Series, by_generation};
+use super::html::{Cell, Grid, Mark, Page, Row, Series};
 use super::inspect::{count, problems, size};
 use super::{printable, table, warning};
 
@@ -54,10 +55,7 @@ fn byte_rows(targets: &[Bytes]) -> Vec<Vec<String>> {
         };
         vec![name, shown(old), shown(new), change]
     };
-    let mut targets = Vec::from_iter(targets);
-    targets.sort_by_key(|it| by_generation(&it.target));
-    let total =
-        |side: fn(&Bytes) -> Option<u64>| Some(targets.iter().filter_map(|it| side(it)).sum());
+    let total = |side: fn(&Bytes) -> Option<u64>| Some(targets.iter().filter_map(side).sum());
     let total = row("total".into(), total(|it| it.old), total(|it| it.new));
     let rows = targets
         .iter()
@@ -78,11 +76,11 @@ fn change(verb: &str, gpu: &Gpu) -> String {
     if !gpu.products.is_empty() {
         line += &format!(" ({})", some_of(&gpu.products));
     }
-    let is_whole = gpu.old.min(gpu.new) == Support::None;
-    match gpu.causes.as_slice() {
-        [_, ..] if !is_whole => line + &format!(" in {}", some_of(&gpu.causes)),
-        _ if !is_whole || gpu.new == Support::Partial => line + " in part",
-        _ => line,
+    match (gpu.old, gpu.new, some_of(&gpu.causes)) {
+        (Support::None, Support::Partial, causes) => format!("{line}, except in {causes}"),
+        (Support::None, ..) | (_, Support::None, _) => line,
+        _ if gpu.causes.is_empty() => format!("{line} in the files that lacked it"),
+        (.., causes) => format!("{line} in {causes}"),
     }
 }
 

@@ -22,6 +22,14 @@ pub fn remarks(report: &Report) {
         .map(inspect::cannot_tell)
         .for_each(warning);
     inspect::problems(&report.problems);
+    if report.files.is_empty() || !report.missing.is_empty() {
+        for path in &report.in_kpack {
+            warning(format_args!(
+                "{}: its code is in kpack archives; extract those",
+                printable(path)
+            ));
+        }
+    }
     if !report.missing.is_empty() {
         warning(format_args!(
             "there is no code for {}",

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use askama::Template;
-use hiparch_binaries::Inventory;
+use hiparch_binaries::{Inventory, by_generation};
 use hiparch_targets::{Catalog, ProductKind, TargetId};
 
 use super::inspect::size;
@@ -77,13 +77,6 @@ impl Series {
             bytes: inventory.bytes(),
         }
     }
-}
-
-/// A sort key that puts gfx900 before gfx1030, and sm_90 before sm_100.
-pub fn by_generation(target: &TargetId) -> (&str, usize, &TargetId) {
-    let name = &target.processor;
-    let (family, number) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
-    (family, number.len(), target)
 }
 
 #[derive(Template)]

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use hiparch_binaries::summary::{
     DataSummary, FileSummary, LINK_LIMIT, Summary, TargetSummary, Unknown,
 };
-use hiparch_binaries::{DataFile, Inventory, Problem};
+use hiparch_binaries::{DataFile, Inventory, Problem, by_generation, in_order};
 use hiparch_targets::fit::{Fit, fit};
 use hiparch_targets::{Catalog, TargetId, join};
 
-use super::html::{Cell, Grid, Mark, Page, Row, Series, by_generation};
+use super::html::{Cell, Grid, Mark, Page, Row, Series};
 use super::{error, note, printable, table, warning};
 
 /// Bytes in decimal units, to three digits.
@@ -98,7 +98,7 @@ fn file_block(file: &FileSummary) -> String {
         only => format!(
             "    {}  (only {})\n",
             printable(&kernel.name),
-            join(only, ", ")
+            join(in_order(only), ", ")
         ),
     });
     let title = if file.kernels.is_empty() {
@@ -150,23 +150,25 @@ fn block(path: &str, facts: &str, rows: impl Iterator<Item = Vec<String>>) -> St
 }
 
 fn sorted<T>(targets: &BTreeMap<TargetId, T>) -> impl Iterator<Item = (&TargetId, &T)> {
-    let mut targets: Vec<_> = targets.iter().collect();
-    targets.sort_by_key(|(id, _)| by_generation(id));
-    targets.into_iter()
+    (in_order(targets.keys()).into_iter()).map(|id| (id, &targets[id]))
 }
 
 fn warnings(summary: &Summary) -> impl Iterator<Item = String> {
-    let near_limit = summary.files.iter().filter_map(|file| {
-        let image = file.near_link_limit?;
-        Some(format!(
-            "{}: it loads {}, {}% of the 2 GiB at which linking overflows; \
-             build it with --offload-compress or for fewer targets",
-            printable(&file.path),
-            size(image),
-            image / (LINK_LIMIT / 1024) * 100 / 1024,
-        ))
+    let overflow = |bytes: u64| {
+        format!(
+            "{}, {}% of the 2 GiB at which linking overflows; \
+             build with --offload-compress or for fewer targets",
+            size(bytes),
+            bytes / (LINK_LIMIT / 1024) * 100 / 1024,
+        )
+    };
+    let files = summary.files.iter().filter_map(move |file| {
+        let image = overflow(file.near_link_limit?);
+        Some(format!("{}: it loads {image}", printable(&file.path)))
     });
-    near_limit.chain(summary.unknown.iter().map(cannot_tell))
+    let objects = (summary.objects_near_link_limit)
+        .map(|bytes| format!("together the objects hold {}", overflow(bytes)));
+    (files.chain(objects)).chain(summary.unknown.iter().map(cannot_tell))
 }
 
 /// Tells on standard error what the listing leaves open.

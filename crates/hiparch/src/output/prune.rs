@@ -1,12 +1,12 @@
 //! What pruning saved, per file and per target.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use hiparch_binaries::in_order;
 use hiparch_binaries::prune::{Action, Change, Error, Report};
 use hiparch_targets::{TargetId, join};
 
-use super::html::by_generation;
 use super::inspect::{count, problems, size};
 use super::{error, note, printable, table, verify};
 
@@ -17,9 +17,8 @@ pub fn text(report: &Report, input: &Path) -> String {
             &["before", "after", "", "file"],
             file_rows(&report.files, input),
         ));
-        let mut targets = Vec::from_iter(&report.targets);
-        targets.sort_by_key(|(target, _)| by_generation(target));
-        let row = |(target, bytes): (&TargetId, &u64)| vec![target.to_string(), size(*bytes)];
+        let targets = in_order(report.targets.keys());
+        let row = |target: &TargetId| vec![target.to_string(), size(report.targets[target])];
         blocks.push(table(
             &["target", "removed, uncompressed"],
             targets.into_iter().map(row),
@@ -76,10 +75,21 @@ fn inside<'a>(path: &'a str, input: &Path) -> &'a str {
 }
 
 pub fn remarks(report: &Report, input: &Path) {
+    let first_of = |path: &str, files: usize| match files - 1 {
+        0 => inside(path, input).to_owned(),
+        more => format!("{} and {}", inside(path, input), count(more, "more file")),
+    };
+    let mut by_note = BTreeMap::<_, Vec<_>>::new();
     for file in &report.files {
         for text in &file.notes {
-            note(printable(&format!("{}: {text}", inside(&file.path, input))));
+            by_note.entry(text).or_default().push(&file.path);
         }
+    }
+    for (text, paths) in by_note {
+        note(printable(&format!(
+            "{}: {text}",
+            first_of(paths[0], paths.len())
+        )));
     }
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
     for leftover in &report.kept {
@@ -90,14 +100,10 @@ pub fn remarks(report: &Report, input: &Path) {
     }
     for (reason, leftovers) in by_reason {
         let targets = || leftovers.iter().flat_map(|leftover| &leftover.targets);
-        let names = BTreeSet::from_iter(targets().map(|(target, _)| target));
-        let others = match leftovers.len() - 1 {
-            0 => String::new(),
-            more => format!(" and {}", count(more, "more file")),
-        };
+        let names = in_order(targets().map(|(target, _)| target));
         note(printable(&format!(
-            "{}{others}: kept {} for {}, because {reason}",
-            inside(&leftovers[0].path, input),
+            "{}: kept {} for {}, because {reason}",
+            first_of(&leftovers[0].path, leftovers.len()),
             size(targets().map(|(_, bytes)| bytes).sum()),
             join(names, ", "),
         )));

@@ -1,13 +1,19 @@
 //! Tar archives.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io;
 
 use tar::{EntryType, Header};
 
 use super::CONDA;
+use super::record::{self, Updates};
 use crate::container::Names;
+use crate::container::tar::{Entry, next_entry};
 use crate::extent::Extent;
+use crate::format::Parse;
+use crate::input::Input;
+use crate::limits;
 use crate::prune::draft::{Draft, Edits};
 use crate::prune::report::{At, Error};
 use crate::prune::rewrite::{Fate, Log, Rewriter, Rewritten};
@@ -27,8 +33,28 @@ struct Member {
 }
 
 impl Member {
-    fn end(&self) -> u64 {
-        self.content + self.size.next_multiple_of(BLOCK)
+    fn content(&self, archive: &Extent) -> Extent {
+        archive.slice(self.content, self.size)
+    }
+
+    /// Gives the member a new content, or removes it.
+    fn replace(
+        &self,
+        archive: &Extent,
+        content: Option<Draft>,
+        edits: &mut Edits,
+    ) -> io::Result<()> {
+        let mut whole = Draft::default();
+        if let Some(content) = content {
+            whole.push(headers(archive, self, content.len())?);
+            whole.push(content);
+            whole.pad_to(whole.len().next_multiple_of(BLOCK));
+        }
+        edits.replace(
+            self.start..self.content + self.size.next_multiple_of(BLOCK),
+            whole,
+        );
+        Ok(())
     }
 }
 
@@ -56,62 +82,102 @@ pub(in crate::prune) fn rewrite(
         .plan
         .needed_by(&HashMap::from_iter(members.iter().filter_map(link)));
 
-    let (mut edits, mut log) = (Edits::default(), Log::default());
+    let mut records: Vec<_> = members
+        .iter()
+        .filter(|it| record::is_record(&it.name))
+        .collect();
+
+    let (mut edits, mut log, mut updates) = (Edits::default(), Log::default(), Updates::new());
     for member in &members {
-        let (path, range) = (inside(&member.name), member.start..member.end());
-        match rewriter.fate(&path, &linked, &mut log) {
-            Fate::Stays => {}
-            Fate::Goes => edits.replace(range, Draft::default()),
+        let path = inside(&member.name);
+        let content = match rewriter.fate(&path, &linked, &mut log) {
+            Fate::Stays => continue,
+            Fate::Goes => None,
             Fate::Changes => {
-                let rewritten =
-                    rewriter.file(&path, &archive.slice(member.content, member.size))?;
+                let rewritten = rewriter.file(&path, &member.content(archive))?;
                 log.add(rewritten.log);
-                if let Some(content) = rewritten.draft {
-                    let mut whole = Draft::from(headers(archive, member, content.len()).at(&path)?);
-                    whole.push(content);
-                    whole.pad_to(whole.len().next_multiple_of(BLOCK));
-                    edits.replace(range, whole);
-                }
+                let Some(content) = rewritten.draft else {
+                    continue;
+                };
+                Some(content)
             }
+        };
+        if !records.is_empty() {
+            let fields = content.clone().map(record::fields).transpose();
+            updates.insert(resolve("", &member.name), fields.at(&path)?);
         }
+        member.replace(archive, content, &mut edits).at(&path)?;
     }
+    // The record of a vendored package is itself listed in one further up.
+    records.sort_by_key(|it| Reverse(it.name.matches('/').count()));
+    update_records(archive, &members, &records, updates, &mut edits).at(path)?;
     Ok(Rewritten::new(edits.apply(archive).at(path)?, log))
 }
 
-/// The files and links, unless one is sparse.
-fn list(archive: &Extent) -> io::Result<Option<Vec<Member>>> {
-    let mut reader = tar::Archive::new(archive.clone());
-    reader.set_ignore_zeros(true);
-    let (mut names, mut members, mut start) = (Names::default(), Vec::new(), 0);
-    for entry in reader.entries_with_seek()? {
-        let mut entry = entry?;
-        let kind = entry.header().entry_type();
-        let mut records = entry.pax_extensions()?.into_iter().flatten().flatten();
-        if kind.is_gnu_sparse() || records.any(|it| it.key_bytes().starts_with(b"GNU.sparse.")) {
-            return Ok(None);
-        }
-        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let target =
-            String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
-        let mut member = Member {
-            target: match kind {
-                EntryType::Link => Some(resolve("", &target)),
-                EntryType::Symlink => Some(resolve(&name, &target)),
-                _ => None,
-            },
-            name,
-            header: entry.header().clone(),
-            start,
-            content: entry.raw_file_position(),
-            size: entry.size(),
-        };
-        start = member.end();
-        use EntryType::{Block, Char, Directory, Fifo, XGlobalHeader};
-        if !matches!(kind, Directory | Char | Block | Fifo | XGlobalHeader) {
-            member.name = names.unique(&member.name);
-            members.push(member);
+/// Brings the `RECORD` of each installed wheel up to date.
+fn update_records(
+    archive: &Extent,
+    members: &[Member],
+    records: &[&Member],
+    mut updates: Updates,
+    edits: &mut Edits,
+) -> io::Result<()> {
+    for link in members
+        .iter()
+        .filter(|it| it.header.entry_type().is_hard_link())
+    {
+        if let Some(Some(fields)) = link.target.as_ref().and_then(|it| updates.get(it)).cloned() {
+            updates
+                .entry(resolve("", &link.name))
+                .or_insert(Some(fields));
         }
     }
+    for member in records {
+        if member.size > limits::TABLE as u64 {
+            return Err(io::Error::other("a RECORD is over the limit of 64 MiB"));
+        }
+        let (name, old) = (
+            resolve("", &member.name),
+            archive.read_at(member.content, member.size)?,
+        );
+        let text = record::update(&name, &old, &updates);
+        if text != old {
+            updates.insert(name, Some(record::fields(&text[..])?));
+            member.replace(archive, Some(text.into()), edits)?;
+        }
+    }
+    Ok(())
+}
+
+/// The files and links, unless one is sparse.
+fn list(archive: &Extent) -> Parse<Option<Vec<Member>>> {
+    let mut input = Input::from(archive.clone());
+    let (mut names, mut members) = (Names::default(), Vec::new());
+    while let Some(Entry {
+        member,
+        header,
+        start,
+        link,
+    }) = next_entry(&mut input)?
+    {
+        if member.sparse.is_some() {
+            return Ok(None);
+        }
+        members.push(Member {
+            target: match header.entry_type() {
+                EntryType::Link => Some(resolve("", &link)),
+                EntryType::Symlink => Some(resolve(&member.name, &link)),
+                _ => None,
+            },
+            name: names.unique(&member.name),
+            header,
+            start,
+            content: input.position(),
+            size: member.size,
+        });
+        input.advance(member.size);
+    }
+    input.finish()?;
     Ok(Some(members))
 }
 
