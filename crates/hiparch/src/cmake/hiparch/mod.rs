@@ -1,9 +1,11 @@
 //! The package `hiparch` and the drop-in for TheRock's file.
 
 use anyhow::Result;
+use hiparch_targets::Catalog;
 
 use super::{Prefix, Script};
 use crate::context::Context;
+use crate::output::cmake;
 
 const FILES: [(&str, &str); 4] = [
     ("hiparch-config.cmake", include_str!("hiparch-config.cmake")),
@@ -23,10 +25,18 @@ pub fn write(prefix: &Prefix, context: &Context) -> Result<()> {
     settings.set("_hiparch_version", env!("CARGO_PKG_VERSION"));
     settings.set("_hiparch_suffix", std::env::consts::EXE_SUFFIX);
     settings.set_paths("_hiparch_catalogs", &context.catalog_flags)?;
-    for (name, text) in FILES
-        .into_iter()
-        .chain([("hiparch-settings.cmake", settings.0.as_str())])
-    {
+    let generated = [
+        ("hiparch-settings.cmake", settings),
+        // With no catalog to read, this spares the drop-in one of its two calls.
+        (
+            "hiparch-registry.cmake",
+            cmake::registry(&Catalog::builtin()),
+        ),
+    ];
+    let generated = generated
+        .iter()
+        .map(|(name, script)| (*name, script.0.as_str()));
+    for (name, text) in FILES.into_iter().chain(generated) {
         prefix.write(format!("lib/cmake/hiparch/{name}"), text)?;
     }
     Ok(())
