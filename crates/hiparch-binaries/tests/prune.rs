@@ -230,6 +230,22 @@ fn a_tar_member_with_a_newline_in_its_name_is_pruned() {
 }
 
 #[test]
+fn a_file_that_a_link_in_a_tarball_leads_to_stays() {
+    let file = "opt/rocblas/library/TensileLibrary_lazy_gfx1030.dat";
+    for target in [&format!("/{file}"), "TensileLibrary_lazy_gfx1030.dat"] {
+        let mut builder = tar::Builder::new(craft::tar(&[(file, b"index")]));
+        let mut header = tar::Header::new_gnu();
+        header.set_entry_type(tar::EntryType::Symlink);
+        header.set_size(0);
+        let link = file.replace("gfx1030", "gfx1031");
+        builder.append_link(&mut header, link, target).unwrap();
+        let scratch = Scratch::with(&[("in", &builder.into_inner().unwrap())]);
+        assert_eq!(scratch.prune("gfx1031").kept.len(), 1);
+        assert_eq!(scratch.read("out"), scratch.read("in"));
+    }
+}
+
+#[test]
 fn a_zip_keeps_its_interpreter_line() {
     let line = b"#!/usr/bin/env python3\n";
     let archive = craft::zip(&[("lib.so", &bundle(&THREE)), ("__main__.py", b"pass")]);

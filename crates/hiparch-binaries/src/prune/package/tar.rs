@@ -166,6 +166,10 @@ fn list(archive: &Extent) -> Parse<Option<Vec<Member>>> {
         members.push(Member {
             target: match header.entry_type() {
                 EntryType::Link => Some(resolve("", &link)),
+                // A tarball of a system is unpacked at the root, where absolute links start.
+                EntryType::Symlink if link.starts_with('/') && !member.name.starts_with('/') => {
+                    Some(resolve("", link.trim_start_matches('/')))
+                }
                 EntryType::Symlink => Some(resolve(&member.name, &link)),
                 _ => None,
             },
