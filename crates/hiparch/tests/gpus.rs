@@ -455,7 +455,32 @@ fn lists_of_names_keep_duplicates_and_lose_the_placeholder() {
 }
 
 #[test]
+fn quoting_and_the_prefixes_of_logs_change_nothing() {
+    let clean = pasted(ROCMINFO).json(0);
+    for prefix in ["> ", "0: ", "node7: ", "27:", "2025-01-02T10:00:00.123Z "] {
+        let lines: String = ROCMINFO
+            .lines()
+            .flat_map(|line| [prefix, line, "\n"])
+            .collect();
+        assert_eq!(pasted(lines).json(0), clean, "{prefix}");
+    }
+    for text in [
+        "`gfx90a`",
+        "> gfx90a",
+        "[me@box ~]$ amdgpu-arch\ngfx90a\n[me@box ~]$ ",
+    ] {
+        let report = pasted(text).json(0);
+        assert_eq!(
+            column(&report, "gpus", "target"),
+            json!(["gfx90a"]),
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn other_text_is_trouble_and_never_no_gpu() {
+    pasted("Command amdgpu-arch not found\n").says(2, &["line 1"]);
     pasted("gfx906\nhello\n").says(2, &["line 2"]);
     pasted("bash: amdgpu-arch: command not found\n").says(2, &["line 1"]);
     pasted("/usr/bin/rocm_agent_enumerator: Permission denied\n").says(2, &["line 1"]);

@@ -1,5 +1,5 @@
 //! Reads the output of `rocminfo`, `rocm_agent_enumerator`, `amdgpu-arch` and `offload-arch`,
-//! as people paste it: with prompts, colours, code fences, or cut down by `grep`.
+//! as people paste it: with prompts, colours, code fences or prefixes, or cut down by `grep`.
 
 use hiparch_targets::overrides::GfxVersion;
 use hiparch_targets::{Catalog, TargetId, Vendor};
@@ -15,6 +15,16 @@ const NO_GPU: [&str; 3] = [
     "ROCk module is NOT loaded",
     "Failed to get device count",
     "No AMD GPU",
+];
+
+/// The fields of an agent that are read.
+const KEYS: [&str; 6] = [
+    "Name",
+    "Marketing Name",
+    "Device Type",
+    "Node",
+    "Chip ID",
+    "Uuid",
 ];
 
 /// The start of an ISA's name. The target ID follows the triple.
@@ -55,9 +65,7 @@ impl Listing {
             return Err("it holds NUL bytes, as UTF-16 does; save it as UTF-8".into());
         }
         let text = without_colours(text.trim_start_matches('\u{feff}'));
-        let from_runtime = text
-            .lines()
-            .any(|line| line.trim_start().starts_with("Name:"));
+        let from_runtime = fields(&text).any(|(key, _)| key == "Name");
         let gpus = match from_runtime {
             true => from_rocminfo(&text, catalog)?,
             false if NO_GPU.iter().any(|message| text.contains(message)) => vec![],
@@ -82,6 +90,18 @@ fn without_colours(text: &str) -> String {
         .collect()
 }
 
+/// The keys and values of `rocminfo`, after whatever a mail, a log or `grep -n` put before them.
+fn fields(text: &str) -> impl Iterator<Item = (&'static str, &str)> {
+    text.lines().filter_map(|line| {
+        KEYS.into_iter().find_map(|key| {
+            let (lead, rest) = line.split_once(key)?;
+            let word = lead.split_whitespace().next_back();
+            let is_longer = word.is_some_and(|word| word.chars().all(char::is_alphabetic));
+            Some((key, rest.strip_prefix(':').filter(|_| !is_longer)?.trim()))
+        })
+    })
+}
+
 /// The ID of a real device, which may be newer than the catalog.
 fn device_id(word: &str, catalog: &Catalog) -> Option<TargetId> {
     let word = word.to_ascii_lowercase();
@@ -100,15 +120,22 @@ fn device_id(word: &str, catalog: &Catalog) -> Option<TargetId> {
 fn from_names(text: &str, catalog: &Catalog) -> Result<Vec<Gpu>, String> {
     let tools = ["rocm_agent_enumerator", "amdgpu-arch", "offload-arch"];
     let is_framing = |line: &str| {
-        let is_call = |word: &str| tools.iter().any(|tool| word.ends_with(tool));
-        line.trim_start().starts_with(['$', '#', '`']) || line.split_whitespace().any(is_call)
+        let is_tool = |word: &str| tools.iter().any(|tool| word.ends_with(tool));
+        let is_prompt = |word: &str| word.len() > 1 && word.ends_with(['$', '#', '%', '>']);
+        let is_failure = line.contains("not found");
+        ["$", "#", "```"]
+            .iter()
+            .any(|sign| line.trim_start().starts_with(sign))
+            || line
+                .split_whitespace()
+                .any(|word| is_prompt(word) || is_tool(word) && !is_failure)
     };
     let mut gpus = Vec::new();
     for (number, line) in (1..).zip(text.lines()) {
         if is_framing(line) {
             continue;
         }
-        let words = line.split([' ', '\t', ',', ';']);
+        let words = line.split([' ', '\t', ',', ';', '`', '>']);
         for word in words.filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case(PLACEHOLDER))
         {
             let id = device_id(word, catalog).ok_or_else(|| {
@@ -123,8 +150,7 @@ fn from_names(text: &str, catalog: &Catalog) -> Result<Vec<Gpu>, String> {
 
 fn from_rocminfo(text: &str, catalog: &Catalog) -> Result<Vec<Gpu>, String> {
     let mut agents: Vec<Agent> = Vec::new();
-    for (key, value) in text.lines().filter_map(|line| line.split_once(':')) {
-        let (key, value) = (key.trim(), value.trim());
+    for (key, value) in fields(text) {
         let is_isa = value.contains(TRIPLE);
         // A second ISA of one agent is its generic target, which is no device.
         let isa = device_id(value, catalog).filter(|_| key == "Name" && is_isa);
