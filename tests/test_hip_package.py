@@ -109,6 +109,40 @@ def test_hiparch_toml(project, configure, tmp_path):
     assert targets(tmp_path) == ["gfx908"]
 
 
+@pytest.mark.parametrize(
+    "start",
+    [
+        "project(p CXX)\nfind_package(hiparch)\nhiparch_select(gfx906)\n",
+        "find_package(hiparch)\nhiparch_select(gfx906)\nproject(p CXX)\n",
+        'project(p CXX)\nset(GPU_TARGETS gfx906 CACHE STRING "")\n',
+        'set(CMAKE_HIP_ARCHITECTURES gfx906 CACHE STRING "")\nproject(p CXX HIP)\n',
+    ],
+)
+def test_the_toolchain_file_hides_no_choice(project, configure, prefix, tmp_path, start):
+    project("")
+    head = "cmake_minimum_required(VERSION 3.21)\n"
+    (tmp_path / "CMakeLists.txt").write_text(head + start + FIND + APP)
+    (tmp_path / "hiparch.toml").write_text('[select]\nnames = ["gfx908"]\n')
+    for given, built in (None, "gfx906"), (None, "gfx906"), ("MI210", "gfx90a"), (None, "gfx90a"):
+        choice = {"GPU_TARGETS": given} if given else {}
+        configure(CMAKE_TOOLCHAIN_FILE=prefix / "toolchain.cmake", **choice)
+        assert targets(tmp_path) == [built]
+
+
+def test_a_second_search_brings_the_missing_targets(project, configure, tmp_path):
+    project(FIND + "set(GPU_TARGETS gfx908)\n" + FIND + APP)
+    configure()
+    assert targets(tmp_path) == ["gfx908"]
+
+
+def test_missing_targets_are_the_only_complaint(project, configure):
+    between = "add_library(mid INTERFACE)\ntarget_link_libraries(mid INTERFACE hip::device)\n"
+    project(FIND + between + APP.replace("hip::device", "mid"))
+    said = configure(code=1)
+    assert "app links hip::device, which needs GPU targets" in said
+    assert "was not found" not in said
+
+
 def test_only_device_code_needs_targets(project, configure, prefix, tmp_path):
     project(FIND + APP.replace("hip::device", "hip::host"))
     configure()
@@ -189,6 +223,12 @@ def test_build_with_the_stock_package(hiparch, tmp_path):
         (
             FIND + APP + "target_compile_options(app PRIVATE --offload-arch=gfx803)",
             ["unwanted gfx803", "txt:6"],
+        ),
+        (
+            FIND + APP + "add_custom_command(OUTPUT k.co COMMAND ${HIP_HIPCC_EXECUTABLE} --genco"
+            " --offload-arch=gfx803 ${CMAKE_SOURCE_DIR}/app.cpp -o k.co)\n"
+            "add_custom_target(kernels ALL DEPENDS k.co)",
+            ["k.co: lacks gfx906; has unwanted gfx803"],
         ),
         ("add_library(app app.cpp)\nfile(WRITE app.cpp //)", ["no output holds device code"]),
     ],

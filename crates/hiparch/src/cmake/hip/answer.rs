@@ -78,6 +78,7 @@ pub fn answer(question: &Question, state: &State, context: &Context) -> Result<S
     state.save(&launcher, toolchain)?;
 
     answer.set("missing", "");
+    answer.set("from_variable", question.has_target_variable());
     answer.set("choice", serde_json::to_string(&choice)?);
     answer.set("summary", summary(toolchain, targets));
     answer.set("state", state.folder.display());

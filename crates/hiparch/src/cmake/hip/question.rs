@@ -82,7 +82,11 @@ impl Question {
 
     /// Whether any variable, or `hiparch.toml`, names targets.
     pub fn names_targets(&self, context: &Context) -> bool {
-        !self.target_variables().is_empty() || context.config.select.selects()
+        self.has_target_variable() || context.config.select.selects()
+    }
+
+    pub fn has_target_variable(&self) -> bool {
+        !self.target_variables().is_empty()
     }
 
     /// The targets of the variable that is in force, or else those of `hiparch.toml`.

@@ -20,9 +20,10 @@ pub struct Codemodel {
     pub scripts: Vec<PathBuf>,
 }
 
-/// A library or a program.
+/// A library, a program or a custom target.
 pub struct Target {
     pub name: String,
+    /// What it links, and what its custom commands make.
     pub artifacts: Vec<PathBuf>,
     /// The `file:line` that defines it.
     pub place: Option<String>,
@@ -58,6 +59,7 @@ struct Reference {
 struct TargetReply {
     name: String,
     artifacts: Vec<File>,
+    sources: Vec<File>,
     backtrace: Option<usize>,
     backtrace_graph: Graph,
     compile_groups: Vec<Group>,
@@ -165,11 +167,20 @@ impl Target {
             .compile_groups
             .iter()
             .flat_map(|group| &group.compile_command_fragments);
+        let linked = reply
+            .artifacts
+            .iter()
+            .map(|file| paths.build.join(&file.path));
+        // A custom command shows as OUTPUT.rule. Its objects are judged where they are linked.
+        let has_ending = |path: &Path, ending| path.extension().is_some_and(|own| own == ending);
+        let rules = reply
+            .sources
+            .iter()
+            .filter(|file| has_ending(&file.path, "rule"));
+        let made = rules.map(|rule| paths.source.join(&rule.path).with_extension(""));
         Self {
-            artifacts: reply
-                .artifacts
-                .iter()
-                .map(|file| paths.build.join(&file.path))
+            artifacts: linked
+                .chain(made.filter(|file| !has_ending(file, "o")))
                 .collect(),
             place: place(reply.backtrace),
             flags: fragments

@@ -16,7 +16,8 @@ macro(_hiparch_hip_query)
   if(NOT _hiparch_hip_missing)
     set(HIPARCH_HIP_CHOICE "${_hiparch_hip_choice}" CACHE INTERNAL "The HIP installation in use")
     set(HIPARCH_HIP_TARGETS "${_hiparch_hip_targets}" CACHE INTERNAL "The GPU targets in force")
-    if(_hiparch_hip_targets)
+    # hiparch.toml ranks below the project's own choice, which may yet come.
+    if(_hiparch_hip_targets AND (_hiparch_hip_from_variable OR NOT "${ARGN}" STREQUAL "EARLY"))
       # Projects loop over these, and know nothing of family or product names.
       set(GPU_TARGETS "${_hiparch_hip_targets}")
       set(AMDGPU_TARGETS "${_hiparch_hip_targets}")
@@ -31,11 +32,14 @@ function(_hiparch_hip_ask answer_variable)
     message(FATAL_ERROR "hiparch's hip package needs a Ninja or Makefile generator, "
       "since ${CMAKE_GENERATOR} runs no compiler launcher")
   endif()
-  # An earlier answer is no request.
+  # An earlier answer is no request, and must not hide a default that the project has cached.
   if(CMAKE_HIP_ARCHITECTURES STREQUAL "${_hiparch_hip_architectures}")
     set(CMAKE_HIP_ARCHITECTURES "")
+    if(NOT _hiparch_hip_from_variable)
+      unset(CMAKE_HIP_ARCHITECTURES)
+    endif()
   endif()
-  if(AMDGPU_TARGETS STREQUAL "${_hiparch_hip_targets}")
+  if(_hiparch_hip_from_variable AND AMDGPU_TARGETS STREQUAL "${_hiparch_hip_targets}")
     set(AMDGPU_TARGETS "")
   endif()
 

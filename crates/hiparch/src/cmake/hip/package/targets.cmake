@@ -77,7 +77,7 @@ endmacro()
 
 function(_hiparch_hip_add_targets)
   if(TARGET hip::device)
-    _hiparch_hip_check_same_targets()
+    _hiparch_hip_revisit_device()
     return()
   endif()
 
@@ -101,18 +101,7 @@ function(_hiparch_hip_add_targets)
   set_property(TARGET hip::host PROPERTY INTERFACE_LINK_LIBRARIES hip::amdhip64)
 
   add_library(hip::device INTERFACE IMPORTED)
-  _hiparch_hip_options(options CXX ${_hiparch_hip_device_flags})
-  set_target_properties(hip::device PROPERTIES
-    HIPARCH_TARGETS "${_hiparch_hip_targets}"
-    INTERFACE_COMPILE_OPTIONS "${options}"
-    INTERFACE_LINK_OPTIONS "$<$<LINK_LANGUAGE:CXX>:${_hiparch_hip_targets_flag}>"
-    INTERFACE_LINK_LIBRARIES hip::host)
-  if(_hiparch_hip_no_targets)
-    # Host code needs no targets, and only CMake can tell whether anything is built with
-    # hip::device. It then stops on this item, as a target that does not exist, and quotes it.
-    set_property(TARGET hip::device APPEND PROPERTY
-      INTERFACE_LINK_LIBRARIES "hip::device ${_hiparch_hip_no_targets}")
-  endif()
+  _hiparch_hip_describe_device()
 
   add_library(hip::deviceRDC INTERFACE IMPORTED)
   set_target_properties(hip::deviceRDC PROPERTIES
@@ -126,10 +115,29 @@ function(_hiparch_hip_add_targets)
   endif()
 endfunction()
 
-function(_hiparch_hip_check_same_targets)
+function(_hiparch_hip_describe_device)
+  _hiparch_hip_options(options CXX ${_hiparch_hip_device_flags})
+  set_target_properties(hip::device PROPERTIES
+    HIPARCH_TARGETS "${_hiparch_hip_targets}"
+    INTERFACE_COMPILE_OPTIONS "${options}"
+    INTERFACE_LINK_OPTIONS "$<$<LINK_LANGUAGE:CXX>:${_hiparch_hip_targets_flag}>"
+    INTERFACE_LINK_LIBRARIES hip::host)
+  if(_hiparch_hip_no_targets)
+    # Host code needs no targets, and only CMake can tell whether anything is built with
+    # hip::device. Where _hiparch_hip_require_targets cannot see that, CMake stops on this item, as
+    # a target that does not exist, and quotes it.
+    set_property(TARGET hip::device APPEND PROPERTY
+      INTERFACE_LINK_LIBRARIES "hip::device ${_hiparch_hip_no_targets}")
+  endif()
+endfunction()
+
+# A later find_package(hip) gives hip::device the targets that it lacks, and changes none.
+function(_hiparch_hip_revisit_device)
   get_property(ours TARGET hip::device PROPERTY HIPARCH_TARGETS SET)
   get_property(earlier TARGET hip::device PROPERTY HIPARCH_TARGETS)
-  if(ours AND NOT earlier STREQUAL _hiparch_hip_targets AND earlier)
+  if(ours AND NOT earlier)
+    _hiparch_hip_describe_device()
+  elseif(ours AND NOT earlier STREQUAL _hiparch_hip_targets)
     _hiparch_hip_say(WARNING "hip::device stays at the targets '${earlier}' of an earlier \
 find_package(hip), though GPU_TARGETS is now '${_hiparch_hip_targets}'.")
   endif()
