@@ -129,6 +129,20 @@ def test_the_toolchain_file_hides_no_choice(project, configure, prefix, tmp_path
         assert targets(tmp_path) == [built]
 
 
+@pytest.mark.parametrize(
+    ("choice", "code"),
+    [
+        ('set(GPU_TARGETS gfx908 CACHE STRING "" FORCE)', 0),
+        ("find_package(hiparch)\nhiparch_select(gfx908)", 1),
+    ],
+)
+def test_a_choice_that_comes_too_late_is_reported(project, configure, choice, code):
+    project("find_package(hiparch)\nhiparch_select(gfx906)\n" + FIND + APP)
+    assert "after HIP was found" not in configure()
+    project(f"{FIND}{choice}\n{APP}")
+    assert "became 'gfx908' after HIP was found for 'gfx906'" in configure(code=code)
+
+
 def test_a_second_search_brings_the_missing_targets(project, configure, tmp_path):
     project(FIND + "set(GPU_TARGETS gfx908)\n" + FIND + APP)
     configure()

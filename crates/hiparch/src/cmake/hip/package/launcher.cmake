@@ -58,6 +58,7 @@ function(_hiparch_hip_finish)
     _hiparch_hip_complete_target(${target})
   endforeach()
   _hiparch_hip_stop_scanning(${targets})
+  _hiparch_hip_check_late_choice()
 
   # The CMake dialogs configure again in the same process.
   foreach(name IN ITEMS CMAKE_CXX_COMPILER_LAUNCHER CMAKE_CXX_LINKER_LAUNCHER)
@@ -66,6 +67,22 @@ function(_hiparch_hip_finish)
       set(ENV{${name}} "${CMAKE_MATCH_1}")
     endif()
   endforeach()
+endfunction()
+
+# A list that is cached after HIP was found takes effect one configure late.
+function(_hiparch_hip_check_late_choice)
+  get_property(read GLOBAL PROPERTY _hiparch_hip_cache_as_read)
+  set(chosen "$CACHE{GPU_TARGETS}")
+  set(used "$CACHE{HIPARCH_HIP_TARGETS}")
+  if(NOT read OR NOT used OR NOT chosen OR read STREQUAL "(${chosen})" OR chosen STREQUAL used)
+    return()
+  endif()
+  string(CONCAT text "hiparch: GPU_TARGETS became '${chosen}' after HIP was found for '${used}'. "
+    "Choose the targets before find_package(hip) and enable_language(HIP).")
+  if(chosen STREQUAL "$CACHE{_HIPARCH_WROTE_GPU_TARGETS}")
+    message(FATAL_ERROR "${text} That holds for hiparch_select too.")
+  endif()
+  message(WARNING "${text}")
 endfunction()
 
 # Stops with the plain cause if a target links hip::device, and that has no GPU targets.
