@@ -9,6 +9,18 @@ use crate::language::Language;
 /// How far to look along a line or statement, so that minified files take linear time.
 const REACH: usize = 4096;
 
+/// What compilers and build tools print, and people do not type.
+const LOG_SIGNS: [&str; 6] = [
+    ": error: ",
+    ": warning: ",
+    "FAILED: ",
+    "CMake Error",
+    ": *** ",
+    " -o CMakeFiles/",
+];
+/// How many lines away such a sign may stand.
+const LOG_LINES: usize = 8;
+
 /// Whose a file is to change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Standing {
@@ -223,9 +235,24 @@ impl Source {
                     .unwrap_or_default();
                 start.starts_with("::") || word.eq_ignore_ascii_case("rem")
             }
+            Language::Template if start.starts_with("#define") || start.starts_with("#cmake") => {
+                false
+            }
             Language::Script | Language::Json if start.starts_with("//") => true,
             _ => self.open_at(at) == Some('#'),
         }
+    }
+
+    /// Whether a line of a document is the pasted output of a build, and so instructs nobody.
+    pub fn is_log(&self, line: usize) -> bool {
+        let is_output = |line: &str| {
+            let progress = line.trim_start().strip_prefix('[').unwrap_or_default();
+            let after_count = progress.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit());
+            after_count.len() < progress.len() && after_count.starts_with(['%', '/'])
+                || LOG_SIGNS.iter().any(|sign| line.contains(sign))
+        };
+        let around = || self.paragraph(self.line_span(line).start, LOG_LINES);
+        self.language == Language::Document && self.text[around()].lines().any(is_output)
     }
 
     /// The line end that the file uses.

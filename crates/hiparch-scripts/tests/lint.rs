@@ -109,11 +109,18 @@ fn ignored_options() {
         cmake: enable_language(HIP) |> README.md: cmake -DHIP_ARCHITECTURES=gfx900
         cmake: find_package(hip) |> a.sh: GPU_TARGETS=gfx900 cmake ..
         cmake: find_package(hip) |> a.sh: export GPU_TARGETS=gfx900\ncmake ..
+        a.sh: cmake -B build GPU_TARGETS=gfx900
+        cmake: enable_language(HIP)\nset(GPU_TARGETS gfx90a CACHE STRING "")\nadd_library(a a.hip)
+        cmake: set(CMAKE_HIP_ARCHITECTURES gfx90a CACHE STRING "")\nfind_package(hip)
         "#,
         r#"
         cmake: find_package(hip) |> a.sh: cmake -DCMAKE_HIP_ARCHITECTURES=gfx900 -DGPU_TARGETS=gfx900
         cmake: find_package(hip)\nf(${GPU_TARGET}) |> a.sh: cmake -DGPU_TARGET=gfx900
         cmake: find_package(hip) |> a.sh: cmake -DNVGPU_TARGETS=50
+        a.sh: cmake .. && make GPU_TARGETS=gfx900
+        a.sh: cmake -E env GPU_TARGETS=gfx900 make
+        a.sh: cmake -D GPU_TARGETS=gfx900
+        cmake: enable_language(HIP)\nset(GPU_TARGETS gfx90a CACHE STRING "")\nset(CMAKE_HIP_ARCHITECTURES ${GPU_TARGETS})\nadd_library(a a.hip)
         cmake: f($ENV{GPU_TARGETS}) |> a.sh: GPU_TARGETS=gfx900 cmake ..
         cmake: enable_language(HIP)\nFetchContent_MakeAvailable(x) |> a.sh: cmake -DGPU_TARGETS=gfx900
         "#,
@@ -127,6 +134,8 @@ fn overridden_choices() {
         r#"
         cmake: set(GPU_TARGETS "gfx906;gfx908" CACHE STRING "" FORCE)
         cmake: set(GPU_TARGETS gfx906 CACHE INTERNAL "")
+        cmake: if(CMAKE_SYSTEM_PROCESSOR MATCHES aarch64 OR TARGET a)\nset(GPU_TARGETS gfx906)\nendif()
+        cmake: enable_language(HIP)\nset_target_properties(a PROPERTIES HIP_ARCHITECTURES gfx90a)
         cmake: if(USE_HIP)\nset(CMAKE_HIP_ARCHITECTURES gfx906)\nendif()
         cmake: set(A gfx906)\nrocm_check_target_ids(B TARGETS ${A})\nset(GPU_TARGETS ${B} CACHE STRING "" FORCE)
         "#,
@@ -136,6 +145,7 @@ fn overridden_choices() {
         cmake: set(A gfx906 CACHE STRING "")\nset(GPU_TARGETS ${A})
         cmake: if(GPU_TARGETS STREQUAL all)\nset(a gfx906)\nelse()\nset(a ${GPU_TARGETS})\nendif()\nset(GPU_TARGETS ${a})
         toolchain.cmake: set(GPU_TARGETS gfx906 CACHE STRING "" FORCE)
+        cmake: enable_language(HIP)\nif(gfx90a IN_LIST CMAKE_HIP_ARCHITECTURES)\nset_property(TARGET a PROPERTY HIP_ARCHITECTURES gfx90a)\nendif()
         "#,
     );
 }
@@ -180,6 +190,7 @@ fn unknown_targets() {
         CMakePresets.json: {"cacheVariables": {"GPU_TARGETS": {"type": "STRING", "value": "gfx1109"}}}
         README.md: Run `cmake -DGPU_TARGETS=gfx1109`.
         Makefile: GPU_ARCH ?= gfx1109
+        a.sh: cmake -DGPU_TARGETS="${ARCH:-gfx906;gfx1O30}"
         cmake: set(DEFAULT_GPUS\n gfx906 # old\n gfx1109)
         cmake: set(GPU_TARGETS gfx906 gxf90a CACHE STRING "")
         cmake: set_property(TARGET a PROPERTY HIP_ARCHITECTURES gfx1109)
@@ -196,6 +207,9 @@ fn unknown_targets() {
         README.md: Use -DGPU_TARGETS=gfxXXX, -DGPU_TARGETS=<arch> or -DGPU_TARGETS=gfx90a.
         cmake: #[[\nset(GPU_TARGETS gfx999)\nf(--offload-arch=gfx999)\n]]
         a.cpp: // --offload-arch=gfx999
+        README.md: ```\nhipcc --offload-arch=gfx000 -c a\nclang: error: invalid target ID\n```
+        build.txt: [1/3] /opt/rocm/bin/hipcc --offload-arch=gfx999 -c a.cpp
+        notes.rst: [ 3%] Building CXX object a.o\nhipcc --amdgpu-target=gfx940 -c a.cpp
         "#,
     );
 }
@@ -271,6 +285,7 @@ fn wrong_separators() {
         a.sh: cmake -DGPU_TARGETS="gfx90a; gfx1030"
         a.sh: archs="gfx90a gfx1030"\ncmake -DGPU_TARGETS="$archs"
         a.sh: export PYTORCH_ROCM_ARCH=gfx90a,gfx1030
+        a.sh: archs=(gfx90a gfx1030)\ncmake -DGPU_TARGETS="${archs[*]}"
         a.yml: env:\n  HCC_AMDGPU_TARGET: "gfx90a;gfx1030"
         a.py: os.environ["PYTORCH_ROCM_ARCH"] = ",".join(archs)
         a.py: f("-DGPU_TARGETS={}".format(("gfx942",)))
@@ -286,6 +301,7 @@ fn wrong_separators() {
         a.sh: export PYTORCH_ROCM_ARCH="gfx90a gfx1030"
         a.sh: AMDGPU_TARGETS="gfx90a gfx1030" emerge rocm
         a.sh: cmake -DGPU_TARGETS=gfx90a; make
+        a.sh: archs=(gfx90a gfx1030)\nIFS=';'\ncmake -DGPU_TARGETS="${archs[*]}"
         a.py: f("-DGPU_TARGETS=" + ";".join(archs))
         a.py: f("-DGPU_TARGETS=gfx90a", "gfx942")
         README.md: Pass -DGPU_TARGETS=gfx90a, gfx942 or the like.
@@ -305,6 +321,9 @@ fn unquoted_lists() {
         a.sh: cmake -DGPU_TARGETS=gfx90a;gfx942 ..
         a.sh: export PYTORCH_ROCM_ARCH=gfx90a;gfx942
         a.ps1: cmake -DGPU_TARGETS=gfx90a;gfx942
+        a.sh: ARCHS=gfx90a;gfx942\ncmake -DGPU_TARGETS="$ARCHS"
+        a.sh: export GPU_TARGETS=gfx90a;gfx942
+        Makefile: ARCHS = gfx90a;gfx942\nall:\n	cmake -DGPU_TARGETS=$(ARCHS) ..
         debian/rules: FLAGS = -DGPU_TARGETS=gfx90a;gfx942
         Dockerfile: RUN cmake \\n -DGPU_TARGETS=gfx90a;gfx942
         a.yml: run: cmake -DGPU_TARGETS=gfx90a;gfx942
@@ -317,6 +336,9 @@ fn unquoted_lists() {
         a.sh: cmake "-DGPU_TARGETS=gfx90a;gfx942" -DGPU_ARCHS=gfx90a\;gfx942
         a.sh: cmake -DGPU_TARGETS=$GPU_TARGETS
         a.bat: cmake -DGPU_TARGETS=gfx90a;gfx942
+        a.sh: ARCHS="gfx90a;gfx942"\ncmake -DGPU_TARGETS=$ARCHS
+        docker.env: PYTORCH_ROCM_ARCH=gfx90a;gfx942\nARCHS=gfx90a;gfx942
+        Makefile: ARCHS = gfx90a;gfx942\nall:\n	cmake -DGPU_TARGETS="$(ARCHS)" ..
         a.py: run(["cmake", "-DGPU_TARGETS=gfx90a;gfx942"])
         Dockerfile: ENV PYTORCH_ROCM_ARCH=gfx90a;gfx942
         cmake: ExternalProject_Add(a CMAKE_CACHE_ARGS -DGPU_TARGETS:STRING=${GPU_TARGETS})
@@ -333,6 +355,11 @@ fn the_builders_gpu() {
         r#"
         a.sh: hipcc --offload-arch=native
         a.sh: cmake -DGPU_TARGETS="" ..
+        a.sh: cmake -DGPU_TARGETS=${ARCH:-native}
+        a.sh: ARCH=${ARCH:-$(amdgpu-arch)}\nhipcc --offload-arch=$ARCH
+        a.sh: if [ -d /usr/local/rocm ]; then\n  hipcc --offload-arch=native\nfi
+        Makefile: ARCH ?= native\nFLAGS = --offload-arch=$(ARCH)
+        a.py: arch = check_output(["rocm_agent_enumerator"]).split()[1]\nflags = [f"--offload-arch={arch}"]
         a.sh: cmake -DGPU_TARGETS=$(rocm_agent_enumerator | tail -1)
         a.sh: arch=`amdgpu-arch`\nhipcc --offload-arch=$arch a.hip\nhipcc --offload-arch=$arch b.hip
         Makefile: GPU ?= $(shell rocminfo | grep gfx)\nFLAGS = --offload-arch=$(GPU)
@@ -348,6 +375,7 @@ fn the_builders_gpu() {
         a.sh: if [ "$native" = 1 ]; then\n  flags=--offload-arch=native\nfi
         a.sh: cmake -DGPU_TARGETS="""$list"""
         a.sh: echo "try -DGPU_TARGETS=native"
+        a.sh: sed -i "s/--offload-arch=native /--offload-arch=gfx90a /" make.def
         a.py: f("-DGPU_TARGETS=" + archs)
         cmake: if(LOCAL_GPU_ONLY)\nrocm_local_targets(a)\nendif()\nset(GPU_TARGETS ${a} CACHE STRING "")
         "#,
@@ -383,12 +411,22 @@ fn compiler_names() {
         cmake: string(REGEX MATCH "hipcc$" is "${CMAKE_CXX_COMPILER}")
         cmake: find_package(hip)\nif(CMAKE_CXX_COMPILER MATCHES "clang")\nendif()
         a.sh: if [[ $CXX == *hipcc ]]; then :; fi
+        a.sh: if [ "$(basename $CXX)" = hipcc ]; then :; fi
+        a.sh: if echo $CXX | grep -q hipcc; then :; fi
+        a.sh: case "$CXX" in\n  *hipcc) echo ;;\nesac
+        a.py: if os.path.basename(cxx) == "hipcc": pass
+        a.py: if "hipcc" in os.environ["CXX"]: pass
+        cmake: cmake_path(GET CMAKE_CXX_COMPILER FILENAME n)\nif("hipcc" STREQUAL n)\nendif()
+        cmake: string(TOLOWER "${CMAKE_CXX_COMPILER}" n)\nif(n MATCHES hipcc)\nendif()
         Makefile: ifneq (,$(findstring hipcc,$(CXX)))
         "#,
         r#"
         cmake: if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND HIP_COMPILER STREQUAL hcc)\nendif()
         cmake: if(CMAKE_CXX_COMPILER MATCHES "clang")\nendif()
         a.sh: CXX=hipcc make
+        a.sh: case "$($CXX --version)" in\n  *hipcc*) echo ;;\nesac
+        a.py: if args.compiler == "hipcc": pass
+        cmake: execute_process(COMMAND ${CMAKE_CXX_COMPILER} --version OUTPUT_VARIABLE v)\nif(v MATCHES hipcc)\nendif()
         "#,
     );
 }
@@ -429,6 +467,7 @@ fn safe_edits_repair_their_findings() {
             "cmake -DGPU_TARGETS=gfx906,gfx908 ..",
             "cmake -DGPU_TARGETS=\"gfx906;gfx908\" ..",
         ),
+        ("A=gfx906;gfx908", "A=\"gfx906;gfx908\""),
         // These strings reach a shell again, where a new semicolon would end the command.
         (
             "eval \"cmake -DGPU_TARGETS=gfx906,gfx908\"",
@@ -440,6 +479,15 @@ fn safe_edits_repair_their_findings() {
         sandbox.fix(&RULES.map(|known| known.rule));
         assert_eq!(sandbox.read("a.sh"), after);
     }
+}
+
+#[test]
+fn definitions_nested_past_the_limit_are_still_checked() {
+    let (open, close) = ("function(f)\n".repeat(5000), "endfunction()\n".repeat(5000));
+    let text = format!("{open}set(A ${{GPU_TARGETS}} CACHE STRING \"\")\n{close}");
+    let findings = Sandbox::new(&[("CMakeLists.txt", &text)]).lint().findings;
+    let found: Vec<_> = findings.iter().map(|it| (it.rule, it.line)).collect();
+    assert_eq!(found, [(Rule::StaleCache, 5001)]);
 }
 
 const PIECES: &str = "AMDGPU_TARGETS|GPU_TARGETS|-D|=|${|}|$(|(|)|\n|\r\n| |\"|'|\\|;|,|:|#|é|\u{feff}|{|[[|]]|\

@@ -557,3 +557,57 @@ fn a_caller_ahead_of_its_project_is_caught() {
     assert!(findings.contains(&(Rule::HalfRenamed, 1)));
     assert!(sandbox.lint().findings.is_empty());
 }
+
+/// A project with the old name as its option, followed by more code.
+fn with_option(code: &str) -> String {
+    format!("{}{code}\n", OWN.1)
+}
+
+#[test]
+fn templates_of_any_language_keep_their_value() {
+    beside("run.sh.in", "echo @MOVE@\n", &[]);
+    beside("version.py.in", "TARGETS = '@MOVE@'\n", &[]);
+
+    let lists = with_option("<bridge>configure_file(${PROJECT_SOURCE_DIR}/NAME out)");
+    for (name, text, reasons) in [
+        ("a.h.in", "#define T \"${OLD}\"\n", &[Reason::Text][..]),
+        ("b.h.in", "#cmakedefine OLD \"@MOVE@\"\n", &[Reason::Text]),
+        ("c.h", "#define T \"@OLD@\"\n", &[]),
+    ] {
+        migrates(
+            &[(LISTS, &lists.replace("NAME", name)), (name, text)],
+            reasons,
+        );
+    }
+    let lists = with_option("configure_file(run.sh.in run.sh @ONLY)");
+    migrates(
+        &[(LISTS, &lists), ("run.sh.in", "echo ${OLD}\n")],
+        &[Reason::Environment],
+    );
+    let lists = with_option("<bridge>string(CONFIGURE [[${OLD}]] text)");
+    migrates(&[(LISTS, &lists)], &[Reason::Text]);
+}
+
+#[test]
+fn a_script_of_the_project_changes_with_its_caller() {
+    let lists =
+        with_option("execute_process(COMMAND cmake \"-DMOVE=${MOVE}\" -P ${dir}/gen.cmake)");
+    migrates(
+        &[
+            (LISTS, &lists),
+            ("gen.cmake", "file(WRITE x \"${MOVE}\")\n"),
+        ],
+        &[],
+    );
+}
+
+#[test]
+fn macros_and_properties_of_that_name_stay() {
+    let lists = with_option(
+        "target_compile_definitions(a PRIVATE OLD)\n\
+         set_property(TARGET a PROPERTY OLD \"${MOVE}\")\n\
+         get_target_property(MOVE a OLD)\n\
+         set_property(CACHE MOVE PROPERTY STRINGS a b)",
+    );
+    migrates(&[(LISTS, &lists)], &[Reason::Text]);
+}

@@ -26,6 +26,8 @@ const RETIRED: [(&str, &str); 8] = [
 ];
 /// File names that only HIP's compilers have.
 const HIP_COMPILERS: [&str; 3] = ["hipcc", "hcc", "amdclang"];
+/// How many lines above one of its patterns a shell's `case` may stand.
+const CASE_LINES: usize = 12;
 
 /// Words of which one is in every file that these rules can fault.
 pub(crate) fn keywords() -> impl Iterator<Item = &'static str> {
@@ -128,9 +130,9 @@ fn name_tests_in_cmake(source: &Source, calls: &[Call]) -> Vec<Finding> {
         let words: Vec<_> = call.words().collect();
         let test = match (&*call.name, &words[..]) {
             ("if" | "elseif", _) => words.windows(3).position(|test| {
+                let compares = |path, name| is_path(path) && names_compiler(name);
                 matches!(test[1], "MATCHES" | "STREQUAL")
-                    && is_path(test[0])
-                    && names_compiler(test[2])
+                    && (compares(test[0], test[2]) || compares(test[2], test[0]))
             }),
             ("string", ["REGEX", "MATCH", name, _, path, ..])
                 if is_path(path) && names_compiler(name) =>
@@ -146,7 +148,8 @@ fn name_tests_in_cmake(source: &Source, calls: &[Call]) -> Vec<Finding> {
             let span = call.arguments[first].span.start..call.arguments[first + 2].span.end;
             findings.push(name_finding(source, span));
         } else if let Some(write) = Assignment::of(call)
-            && (call.name == "get_filename_component" || write.mode == Mode::Plain)
+            && matches!(write.mode, Mode::Plain | Mode::Computed)
+            && !matches!(&*call.name, "find_program" | "execute_process")
             && write
                 .values
                 .first()
@@ -161,7 +164,7 @@ fn name_tests_in_cmake(source: &Source, calls: &[Call]) -> Vec<Finding> {
 fn name_tests_in_script(source: &Source) -> Vec<Finding> {
     if !matches!(
         source.language,
-        Language::Shell | Language::Make | Language::CMake
+        Language::Shell | Language::Make | Language::CMake | Language::Python
     ) {
         return Vec::new();
     }
@@ -171,28 +174,51 @@ fn name_tests_in_script(source: &Source) -> Vec<Finding> {
         .collect();
     lines.sort_unstable();
     lines.dedup_by_key(|(at, _)| source.line_of(*at));
-    let is_test = |&(at, _): &(usize, &str)| {
-        let line = &source.text[source.line_around(at)];
-        let compares = [
-            "==",
-            "=~",
-            "!=",
-            "findstring",
-            "filter",
-            "ifeq",
-            "ifneq",
-            " MATCHES ",
-        ]
-        .iter()
-        .any(|sign| line.contains(sign));
-        let has_path = ["CXX", "CC", "CMAKE_CXX_COMPILER"]
-            .iter()
-            .any(|name| has_word(line, name));
-        compares && has_path && !line.contains("--version") && !source.is_comment(at)
-    };
     lines
         .into_iter()
-        .filter(is_test)
+        .filter(|&(at, _)| tests_name(source, at))
         .map(|(at, name)| name_finding(source, at..at + name.len()))
         .collect()
+}
+
+/// Whether the line that names a compiler at `at` compares a path with that name.
+fn tests_name(source: &Source, at: usize) -> bool {
+    let has_path = |text: &str| {
+        ["CXX", "CC", "CMAKE_CXX_COMPILER"]
+            .iter()
+            .any(|name| has_word(text, name))
+    };
+    let line = source.text[source.line_around(at)].trim_start();
+    let has = |signs: &[&str]| signs.iter().any(|sign| line.contains(sign));
+    let is_test = match source.language {
+        Language::Python => {
+            let cuts_path =
+                has(&["basename(", ".endswith("]) && has_any(line, &["cxx", "compiler"]);
+            (cuts_path || has_path(line)) && has(&["==", "!=", "\" in ", "' in ", ".endswith("])
+        }
+        Language::Shell if line.starts_with('*') => {
+            let above = &source.text[source.paragraph(at, CASE_LINES).start..at];
+            let head = above.lines().rfind(|line| has_word(line, "case"));
+            head.is_some_and(|head| has_path(head) && !head.contains("--version"))
+        }
+        Language::Shell => {
+            has_path(line)
+                && (has(&["==", "=~", "!="])
+                    || has(&["[ ", "test "]) && has(&[" = "])
+                    || has(&["echo ", "basename "]) && has(&["grep "]))
+        }
+        _ => {
+            has_path(line)
+                && has(&[
+                    "==",
+                    "!=",
+                    "findstring",
+                    "filter",
+                    "ifeq",
+                    "ifneq",
+                    " MATCHES ",
+                ])
+        }
+    };
+    is_test && !line.contains("--version") && !source.is_comment(at)
 }

@@ -1,8 +1,9 @@
 //! Options that are passed to a project which never reads them.
 
 use std::cell::LazyCell;
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
+use super::flow::assignment::Assignment;
 use super::flow::{LANGUAGE, LISTS, NEW, OLD, Project, Step};
 use super::rename::callee::Callees;
 use super::rename::mention::{Mention, Role, names_with, role_in_text};
@@ -29,6 +30,9 @@ pub(crate) fn check(sources: &[Source], projects: &[Project], callees: &Callees)
         LISTS.map(|name| (!sources.iter().any(|source| expands(source, name))).then_some(name))
     });
     let mut findings = Vec::new();
+    for (project, reader) in projects.iter().zip(&readers) {
+        findings.extend(unread_defaults(project, reader));
+    }
     for source in sources.iter().filter(|source| {
         source.standing == Standing::Selected && source.language != Language::CMake
     }) {
@@ -54,6 +58,10 @@ pub(crate) fn check(sources: &[Source], projects: &[Project], callees: &Callees)
                     let message = format!("CMake does not read {name} from the environment");
                     Some((message, format!("pass it as -D{name}=...")))
                 }
+                Role::Environment if LISTS.contains(&name) && lacks_dash_d(source, &span) => {
+                    let message = format!("without -D, CMake takes {name}=... for a path");
+                    Some((message, format!("pass it as -D{name}=...")))
+                }
                 _ => None,
             };
             if let Some((message, help)) = fault {
@@ -62,6 +70,42 @@ pub(crate) fn check(sources: &[Source], projects: &[Project], callees: &Callees)
         }
     }
     findings
+}
+
+/// The project's own options that are for the other of CMake's two ways to build HIP.
+fn unread_defaults<'a>(
+    project: &Project,
+    reader: &impl Deref<Target = Reader<'a>>,
+) -> impl Iterator<Item = Finding> {
+    LISTS.into_iter().filter_map(|name| {
+        let is_use =
+            |step: &&Step| has_word(step.text(), name) && !step.is(&["message", "if", "endif"]);
+        let mut uses = project.steps.iter().filter(is_use);
+        let step = uses.next().filter(|_| uses.next().is_none())?;
+        let write = Assignment::of(step.call).filter(|write| write.name.text == name)?;
+        let (is_other_way, what, wanted) = match name {
+            LANGUAGE => (
+                reader.finds_hip && !reader.enables_language && reader.lists == [name],
+                "hip::device",
+                NEW,
+            ),
+            _ => (
+                reader.enables_language && !reader.finds_hip && reader.lists == [name],
+                "the HIP language",
+                LANGUAGE,
+            ),
+        };
+        (is_other_way && step.ordered && !reader.is_open && !reader.finds_others).then(|| {
+            let message = format!("{name} has no effect: {what} does not read it");
+            Finding::new(
+                Rule::IgnoredOption,
+                step.source,
+                write.name.span.clone(),
+                message,
+            )
+            .help(format!("set {wanted}"))
+        })
+    })
 }
 
 /// Whether a file may read the environment variable `name`.
@@ -86,6 +130,20 @@ fn is_exported_to_cmake(source: &Source, span: &Range<usize>) -> bool {
     rest.starts_with('=')
         && rest.contains("cmake ")
         && !has_any(rest, &["gpu_targets", "hip_architectures"])
+}
+
+/// Whether `NAME=value` is a word of its own among the arguments of a configure command.
+fn lacks_dash_d(source: &Source, span: &Range<usize>) -> bool {
+    let lead = &source.text[source.statement(span.start).start..span.start];
+    let command = lead.rsplit(['&', '|', ';']).next().unwrap_or_default();
+    let mut words = command
+        .split_whitespace()
+        .skip_while(|&word| word == "$" || word == "RUN");
+    words.next() == Some("cmake")
+        && words.all(|word| !matches!(word, "-E" | "--build"))
+        && lead.ends_with(char::is_whitespace)
+        && source.quote_at(span.start).is_none()
+        && source.after(span.end).starts_with('=')
 }
 
 /// What a project's CMake code can read.

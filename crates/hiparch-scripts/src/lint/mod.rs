@@ -185,6 +185,7 @@ fn review(vocabulary: &Vocabulary, source: &Source) -> Review {
     let calls = parsed.as_ref().and_then(|parsed| parsed.as_deref().ok());
     let mut findings = values::check(vocabulary, source, calls);
     findings.extend(compiler::check(source, calls));
+    findings.retain(|finding| !source.is_log(finding.line));
     if !matches!(source.language, Language::CMake | Language::Document) {
         findings.extend(rename::twins::check(&[source]));
     }

@@ -48,6 +48,7 @@ impl<'a> Assignment<'a> {
             ("list" | "string", "APPEND" | "PREPEND") => (1, 2..all, Mode::Append),
             ("list", "GET" | "JOIN" | "SUBLIST") => (last, 1..last, Mode::Computed),
             ("string", "STRIP" | "TOLOWER" | "SUBSTRING") => (last, 1..last, Mode::Computed),
+            ("cmake_path", "GET") => (last, 1..2, Mode::Computed),
             ("string", "JOIN") => (2, 3..all, Mode::Computed),
             ("string", "REGEX") if word(1) == "REPLACE" => (4, 5..all, Mode::Computed),
             ("string", "REGEX" | "REPLACE") => (3, 4..all, Mode::Computed),
@@ -72,6 +73,19 @@ impl<'a> Assignment<'a> {
 
     pub fn reads(&self, variable: &str) -> bool {
         self.inputs().any(|input| input == variable)
+    }
+}
+
+/// The name and the values with which a call sets the property `HIP_ARCHITECTURES`.
+pub(crate) fn architectures_property<'a>(
+    call: &'a Call<'a>,
+) -> Option<(&'a Argument<'a>, &'a [Argument<'a>])> {
+    let at = call.words().position(|word| word == "HIP_ARCHITECTURES")?;
+    let (name, rest) = call.arguments[at..].split_first()?;
+    match &*call.name {
+        "set_property" => Some((name, rest)),
+        "set_target_properties" => Some((name, rest.get(..1)?)),
+        _ => None,
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::assignment::{Assignment, Mode, references};
-use super::{LISTS, Project, Step, placement};
+use super::assignment::{Assignment, Mode, architectures_property, references};
+use super::{LANGUAGE, LISTS, Project, Step, placement};
 use crate::lint::values::native::{ADVICE, is_opt_in, names_detector};
 use crate::lint::{Finding, Rule};
-use crate::word::{has_any, has_word};
+use crate::word::{has_any, has_word, is_word};
 
 /// Where a variable's value comes from. A value made of several has the last of their origins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +36,7 @@ pub(crate) fn check(project: &Project) -> Vec<Finding> {
         origins,
         saved,
         cleared,
+        has_language: project.steps.iter().any(Step::enables_hip_language),
     };
     let others = project.steps.iter().filter_map(|step| run.step(step));
     // One detection feeds many flags, so a file is faulted for it once.
@@ -55,13 +56,17 @@ struct Run<'a> {
     saved: HashSet<&'a str>,
     /// Cache entries that are removed on every run.
     cleared: HashSet<&'a str>,
+    /// Whether the project enables the HIP language, which alone reads a target's property.
+    has_language: bool,
 }
 
 impl<'a> Run<'a> {
     fn step(&mut self, step: &'a Step<'a>) -> Option<Finding> {
         let Some(write) = Assignment::of(step.call) else {
             self.note_other_call(step);
-            return self.detected_flag(step);
+            return self
+                .detected_flag(step)
+                .or_else(|| self.fixed_property(step));
         };
         let origin = self.origin_of(step, write);
         let finding = self
@@ -165,13 +170,39 @@ impl<'a> Run<'a> {
     }
 
     fn overrides(&self, step: &Step, write: Assignment) -> bool {
-        let chooses = |condition: &str| has_any(condition, &["target", "arch", "gfx", "gpus"]);
-        // A file that nothing includes is a toolchain or cache file, and so is the user's choice.
-        step.ordered
-            && step.scope.is_listfile()
-            && matches!(write.mode, Mode::Plain | Mode::Parent | Mode::Forced)
+        matches!(write.mode, Mode::Plain | Mode::Parent | Mode::Forced)
             && !self.saved.contains(write.name.text)
-            && !self.project.is_guarded(step, chooses)
+            && self.ignores_user(step)
+    }
+
+    /// Whether a step runs whatever targets the user gives.
+    fn ignores_user(&self, step: &Step) -> bool {
+        let is_about_gpus = |word: &str| {
+            has_any(word, &["target", "arch", "gfx", "gpus"])
+                && word != "TARGET"
+                && !has_any(word, &["arch64", "search"])
+        };
+        let chooses = |condition: &str| condition.split(|c| !is_word(c)).any(is_about_gpus);
+        // A file that nothing includes is a toolchain or cache file, and so is the user's choice.
+        step.ordered && step.scope.is_listfile() && !self.project.is_guarded(step, chooses)
+    }
+
+    /// A target's own list of architectures, written out.
+    fn fixed_property(&self, step: &Step) -> Option<Finding> {
+        let (name, values) = architectures_property(step.call)?;
+        let is_fixed = values.iter().any(|value| value.text.contains("gfx"))
+            && !values.iter().any(|value| value.text.contains('$'));
+        (is_fixed && self.has_language && self.ignores_user(step)).then(|| {
+            let message =
+                format!("this fixed list replaces whatever the user gives with -D{LANGUAGE}");
+            Finding::new(
+                Rule::OverriddenChoice,
+                step.source,
+                name.span.clone(),
+                message,
+            )
+            .help(format!("remove it, and give {LANGUAGE} a cache default"))
+        })
     }
 
     fn goes_stale(&self, write: Assignment) -> bool {

@@ -60,6 +60,8 @@ struct Body<'a> {
     source: &'a Source,
     calls: &'a [Call<'a>],
     is_function: bool,
+    /// That of its definition. Each level of nested definitions is searched for its end again.
+    nesting: usize,
 }
 
 /// What the calls of one file or body share.
@@ -139,7 +141,13 @@ impl<'a> Tracer<'a> {
 
     fn run_body(&mut self, body: Body<'a>, frame: Frame<'a>) {
         let depth = frame.depth + usize::from(body.is_function);
-        self.run(body.source, body.calls, Frame { depth, ..frame });
+        let nesting = frame.nesting.max(body.nesting + 1);
+        let frame = Frame {
+            depth,
+            nesting,
+            ..frame
+        };
+        self.run(body.source, body.calls, frame);
     }
 
     fn run(&mut self, source: &'a Source, mut calls: &'a [Call<'a>], frame: Frame<'a>) {
@@ -157,7 +165,9 @@ impl<'a> Tracer<'a> {
                     branch = self.open(chain, branch, parent)
                 }
                 ("endif", Some(arm)) => branch = arm.parent,
-                ("function" | "macro", _) => calls = self.define(source, call, rest),
+                ("function" | "macro", _) if frame.nesting < NESTING_LIMIT => {
+                    calls = self.define(source, call, rest, frame.nesting)
+                }
                 _ => {}
             }
             match &*call.name {
@@ -215,7 +225,13 @@ impl<'a> Tracer<'a> {
     }
 
     /// Sets a body aside until it is called, and returns the calls after it.
-    fn define(&mut self, source: &'a Source, head: &Call, rest: &'a [Call<'a>]) -> &'a [Call<'a>] {
+    fn define(
+        &mut self,
+        source: &'a Source,
+        head: &Call,
+        rest: &'a [Call<'a>],
+        nesting: usize,
+    ) -> &'a [Call<'a>] {
         let mut open = 1;
         let end = rest.iter().position(|call| {
             open += i32::from(matches!(&*call.name, "function" | "macro"));
@@ -230,6 +246,7 @@ impl<'a> Tracer<'a> {
             source,
             calls,
             is_function: head.name == "function",
+            nesting,
         }));
         after
     }

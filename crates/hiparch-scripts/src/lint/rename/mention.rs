@@ -111,7 +111,7 @@ pub(crate) fn role_in_call(
         || before.is_empty() && call.words().take(index).next_back() == Some("-D")
     {
         Role::Passed
-    } else if argument.text != mention.name {
+    } else if argument.text != mention.name || is_no_variable(call, index) {
         let is_help = has_mode(&[Mode::Default, Mode::Forced]) && !is_value && index > 0;
         if is_help { Role::Label } else { Role::Text }
     } else if call.name == "unset" || write.is_some_and(|write| write.name.span == argument.span) {
@@ -128,6 +128,20 @@ pub(crate) fn role_in_call(
             Role::Read
         }
     }
+}
+
+/// Whether a bare name is that of a preprocessor macro or of a property.
+fn is_no_variable(call: &Call, index: usize) -> bool {
+    call.name.ends_with("_definitions")
+        || call.name.starts_with("set_")
+            && call
+                .words()
+                .take(index)
+                .any(|word| matches!(word, "PROPERTY" | "PROPERTIES"))
+        || call.name.starts_with("get_")
+            && call.name.ends_with("_property")
+            && index > 0
+            && index + 1 == call.arguments.len()
 }
 
 /// Whether a helper's call turns a name into an option, or has `name` as a keyword.
@@ -160,7 +174,7 @@ pub(crate) fn role_in_text(source: &Source, span: &Range<usize>) -> Role {
     let (before, after) = (source.before(span.start), source.after(span.end));
     let follows = |signs: &[&str]| signs.iter().any(|sign| before.ends_with(sign));
     match source.language {
-        Language::Template if before.ends_with('@') && after.starts_with('@') => Role::Read,
+        _ if before.ends_with('@') && after.starts_with('@') => Role::Read,
         _ if source.is_comment(span.start) => Role::Comment,
         _ if is_option(before) && is_for_compiler(source, span.start) => Role::Text,
         _ if is_option(before) || is_definition(source, span) => Role::Passed,

@@ -7,6 +7,7 @@ pub(crate) mod callee;
 mod layout;
 pub(crate) mod mention;
 mod plan;
+mod template;
 pub(crate) mod twins;
 mod usage;
 mod verdict;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::mention::{Mention, Role, names_with, role_in_call};
+use super::template::expands_old_name;
 use crate::lint::flow::assignment::{Assignment, Mode};
 use crate::lint::flow::{NEW, OLD, Project, Step};
 use crate::source::Source;
@@ -57,7 +58,11 @@ impl<'a> Usage<'a> {
             for (position, argument) in step.call.arguments.iter().enumerate() {
                 let found = names_with(NEW, &step.source.text, argument.span.clone());
                 for mention in found.filter(|mention| mention.is_old() || mention.is_new()) {
-                    let role = role_in_call(step.call, write, helper, position, &mention);
+                    let role = match role_in_call(step.call, write, helper, position, &mention) {
+                        // The script's variable changes with the project's, and so must this.
+                        Role::Passed if runs_own_script(project, step) => Role::Read,
+                        role => role,
+                    };
                     uses.push(Use {
                         index,
                         step,
@@ -197,7 +202,7 @@ impl<'a> Usage<'a> {
             .unwrap_or(0)
     }
 
-    /// The project's own calls that lead into foreign code which uses the old name.
+    /// The project's own calls that lead into foreign code or text which uses the old name.
     pub fn bridge_sites(&self) -> Vec<&'a Step<'a>> {
         let steps = &self.project.steps;
         let entry = |found: &Use| {
@@ -206,9 +211,21 @@ impl<'a> Usage<'a> {
                 .find(|&step| steps[step].source.is_own())
         };
         let mut sites: Vec<_> = self.foreign_old().filter_map(entry).collect();
+        let evaluates = |step: &Step| step.source.is_own() && expands_old_name(step);
+        sites.extend((0..steps.len()).filter(|&step| evaluates(&steps[step])));
         sites.dedup();
         sites.into_iter().map(|step| &steps[step]).collect()
     }
+}
+
+/// Whether a step runs `cmake -P` on one of the project's own files.
+fn runs_own_script(project: &Project, step: &Step) -> bool {
+    let script = step.call.words().skip_while(|&word| word != "-P").nth(1);
+    let name = script.and_then(|path| path.rsplit('/').next());
+    name.is_some_and(|name| {
+        let is_script = |file: &&Source| file.is_own() && file.file_name() == name;
+        project.files().iter().any(is_script)
+    })
 }
 
 /// The chains that test one name and use the other.

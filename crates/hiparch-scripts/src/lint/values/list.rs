@@ -61,12 +61,17 @@ impl List {
         }
     }
 
-    /// The items that are written out in full.
+    /// The items that are written out in full, also as the default in `${NAME:-gfx90a}`.
     pub fn literals<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (&'a str, Range<usize>)> {
         let is_literal = |word: &str| word.chars().all(|c| is_word(c) || ":+-".contains(c));
+        let written = |item: &Range<usize>| match default_of(&text[item.clone()]) {
+            Some(default) => Self::within(text, item.end - default.len()..item.end, true).items,
+            None => vec![item.clone()],
+        };
         self.items
             .iter()
-            .map(|span| (&text[span.clone()], span.clone()))
+            .flat_map(written)
+            .map(|span| (&text[span.clone()], span))
             .filter(move |(word, _)| is_literal(word))
     }
 
@@ -75,9 +80,15 @@ impl List {
         let reference = text[self.span.clone()].strip_prefix('$')?;
         let name = reference
             .trim_start_matches(['{', '('])
-            .trim_end_matches(['}', ')']);
+            .trim_end_matches(['}', ')', ']', '*', '@', '[']);
         (!name.is_empty() && name.chars().all(is_word)).then_some(name)
     }
+}
+
+/// The text from the default on, if `text` starts with `${NAME:-` or `${NAME:=`.
+pub(super) fn default_of(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix("${")?.trim_start_matches(is_word);
+    rest.strip_prefix(":-").or(rest.strip_prefix(":="))
 }
 
 /// Whether a word has the shape of an AMD processor's name, typing slips included.

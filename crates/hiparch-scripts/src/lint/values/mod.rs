@@ -131,11 +131,12 @@ pub(crate) fn check(
     let is_code = |at| calls.is_none_or(|calls| argument_at(calls, at).is_some());
     let mut sites = site::sites(vocabulary, source);
     sites.retain(|site| is_code(site.name.start));
-    let mut others = Vec::new();
+    let (mut others, mut findings) = (Vec::new(), Vec::new());
     for (name, run) in list::runs(source) {
         let next = sites.get(sites.partition_point(|site| site.list.span.end <= run.span.start));
         let is_site = next.is_some_and(|site| site.list.span.start < run.span.end);
         if !is_site && is_code(run.span.start) {
+            findings.extend(separators::assignment(source, name, &run));
             others.extend(
                 purpose_of_run(source, name, &run, calls.is_some()).map(|purpose| (purpose, run)),
             );
@@ -162,7 +163,6 @@ pub(crate) fn check(
         }
     }
 
-    let mut findings = Vec::new();
     for site in &sites {
         findings.extend(separators::check(source, site, calls.unwrap_or_default()));
         findings.extend(native::check(source, site));

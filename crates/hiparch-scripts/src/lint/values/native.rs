@@ -2,7 +2,7 @@
 
 use hiparch_targets::dialect::Via;
 
-use super::list::definition;
+use super::list::{default_of, definition};
 use super::site::Site;
 use crate::language::Language;
 use crate::lint::flow::{NEW, OLD};
@@ -11,12 +11,13 @@ use crate::source::Source;
 use crate::word::{first_word, has_any};
 
 pub(crate) const ADVICE: &str = "name the targets, and detect them only on request";
-const DETECTORS: [&str; 5] = [
+const DETECTORS: [&str; 6] = [
     "rocm_agent_enumerator",
     "amdgpu-arch",
     "offload-arch",
     "rocminfo",
     "rocm_local_targets",
+    "gcnarchname",
 ];
 
 /// Whether text names a program or command that lists the machine's GPUs.
@@ -27,7 +28,7 @@ pub(crate) fn names_detector(text: &str) -> bool {
 /// Whether a condition is the user's request for detection.
 pub(crate) fn is_opt_in(condition: &str) -> bool {
     has_any(
-        condition,
+        &condition.replace("/local", ""),
         &["local", "native", "auto", "detect", "host_gpu", "this_gpu"],
     )
 }
@@ -39,20 +40,10 @@ pub(super) fn check(source: &Source, site: &Site) -> Option<Finding> {
         first_word(source.before(site.name.start).trim_start()),
         &["echo", "print", "message", "help"],
     );
-    if source.language == Language::Document || is_printed {
+    let is_sed_pattern = source.before(site.name.start).ends_with("s/");
+    if source.language == Language::Document || is_printed || is_sed_pattern {
         return None;
     }
-    let detects = |&at: &usize| {
-        let value = source.after(at).trim_start_matches('"');
-        // A variable of Make runs to the end of its line.
-        let value = value
-            .find("$(shell")
-            .filter(|_| at != list.span.start)
-            .map_or(value, |command| &value[command..]);
-        source.language != Language::CMake
-            && (value.starts_with("$(") || value.starts_with('`'))
-            && names_detector(value)
-    };
     let mut span = site.name.start..list.span.end;
     let message = if list
         .literals(&source.text)
@@ -63,21 +54,41 @@ pub(super) fn check(source: &Source, site: &Site) -> Option<Finding> {
         format!("with an empty {name}, HIP takes the builder's GPU or the compiler's default")
     } else {
         // A variable is faulted where it is detected, once for all its uses.
-        let prefixed = source
-            .after(list.span.start)
-            .strip_prefix(",$(")
-            .map(first_word);
-        let at = match list.variable(&source.text).or(prefixed) {
+        let value = source.after(list.span.start);
+        // The list of Make's `addprefix`, or a field of an f-string.
+        let embedded = value.strip_prefix(",$(").or(value.strip_prefix('{'));
+        let embedded = embedded.map(first_word).filter(|name| !name.is_empty());
+        let at = match list.variable(&source.text).or(embedded) {
             Some(variable) => {
                 definition(source, variable, site.name.start).unwrap_or(list.span.start)
             }
             None => list.span.start,
         };
-        span = Some(at).filter(detects)?..source.line_around(at).end;
+        if !detects(source, at, at != list.span.start) {
+            return None;
+        }
+        span = at..source.line_around(at).end;
         format!("{name} gets the GPUs of the machine that builds")
     };
     (!is_requested(source, span.start))
         .then(|| Finding::new(Rule::BuilderGpu, source, span, message).help(ADVICE))
+}
+
+/// Whether the value at `at` comes from the machine's GPUs.
+fn detects(source: &Source, at: usize, is_variable: bool) -> bool {
+    let value = source.after(at).trim_start_matches(['"', '\'']);
+    let value = default_of(value).unwrap_or(value);
+    // A variable of Make runs to the end of its line.
+    let value = value
+        .find("$(shell")
+        .filter(|_| is_variable)
+        .map_or(value, |command| &value[command..]);
+    match source.language {
+        Language::CMake => false,
+        Language::Python => is_variable && names_detector(value),
+        _ if first_word(value) == "native" => true,
+        _ => (value.starts_with("$(") || value.starts_with('`')) && names_detector(value),
+    }
 }
 
 /// Whether an option for HIP's package is given with nothing as its value.

@@ -30,17 +30,67 @@ pub(super) fn check(source: &Source, site: &Site, calls: &[Call]) -> Option<Find
         Language::CMake => in_cmake(source, site, calls),
         Language::Python => in_python(source, site),
         Language::Document => None,
-        _ => {
-            let list = List::value(
-                source,
-                definition(source, site.list.variable(&source.text)?, site.name.start)?,
-            );
-            let separator = refused(source, site, &list)
-                .next()
-                .filter(|_| holds_targets(source, &list))?;
-            Some(wrong(source, site, &source.text[separator.clone()]))
-        }
+        _ => through_variable(source, site),
     })
+}
+
+/// Checks the list that a script gave to the variable which a site expands.
+fn through_variable(source: &Source, site: &Site) -> Option<Finding> {
+    let at = definition(source, site.list.variable(&source.text)?, site.name.start)?;
+    // The shell joins an array with spaces, unless IFS says otherwise.
+    let is_array =
+        source.text[at..].starts_with('(') && !source.text[at..site.name.start].contains("IFS");
+    let list = List::value(source, at + usize::from(is_array));
+    if !holds_targets(source, &list) {
+        return None;
+    }
+    if let Some(separator) = refused(source, site, &list).next() {
+        return Some(wrong(source, site, &source.text[separator.clone()]));
+    }
+    // Make pastes the value into the command before a shell reads it.
+    let is_cut = source.language == Language::Make
+        && !list.is_quoted
+        && list
+            .separators
+            .iter()
+            .any(|gap| &source.text[gap.clone()] == ";")
+        && is_bare(source, site)
+        && site.is_word
+        && is_run_by_shell(source, site);
+    is_cut.then(|| cut(source, site.option.name, &site.list).fix(quotes(source, &site.list)))
+}
+
+/// Checks a run of names that a shell script gives to a variable of its own.
+pub(super) fn assignment(source: &Source, name: &str, run: &List) -> Option<Finding> {
+    let (before, list) = (
+        source.before(run.span.start),
+        &source.text[run.span.clone()],
+    );
+    let command = before.strip_suffix('=')?.strip_suffix(name)?.trim();
+    let is_cut = source.language == Language::Shell
+        && !is_environment_file(source)
+        && matches!(command, "" | "export" | "local" | "readonly")
+        && list.contains(';')
+        && !list.contains(['\\', '"', '\'', '\n']);
+    is_cut.then(|| cut(source, name, run).fix(quotes(source, run)))
+}
+
+/// Docker and systemd read these files without a shell.
+fn is_environment_file(source: &Source) -> bool {
+    source.name.ends_with(".env")
+}
+
+fn is_bare(source: &Source, site: &Site) -> bool {
+    !site.list.is_quoted && source.quote_at(site.name.start).is_none()
+}
+
+fn quotes(source: &Source, list: &List) -> [Edit; 2] {
+    [list.span.start, list.span.end].map(|at| Edit::insert(source, at, "\""))
+}
+
+fn cut(source: &Source, name: &str, list: &List) -> Finding {
+    let message = format!("the shell cuts this list, so {name} gets only its first target");
+    Finding::new(Rule::UnquotedList, source, list.span.clone(), message).help("put it in quotes")
 }
 
 fn holds_targets(source: &Source, list: &List) -> bool {
@@ -99,7 +149,7 @@ fn written(source: &Source, site: &Site) -> Option<Finding> {
             .iter()
             .map(|span| &source.text[span.clone()])
     };
-    let is_bare = !list.is_quoted && source.quote_at(site.name.start).is_none();
+    let is_bare = is_bare(source, site);
     let in_shell = site.is_word && is_run_by_shell(source, site);
     // In a sentence, the names after a space are alternatives.
     if !holds_targets(source, list)
@@ -107,7 +157,6 @@ fn written(source: &Source, site: &Site) -> Option<Finding> {
     {
         return None;
     }
-    let quotes = || [list.span.start, list.span.end].map(|at| Edit::insert(source, at, "\""));
     // Inside a string of another language, a new quote would need escaping.
     let can_quote = !matches!(
         source.language,
@@ -129,20 +178,15 @@ fn written(source: &Source, site: &Site) -> Option<Finding> {
             {
                 finding.fix(joins)
             }
-            _ if is_bare && in_shell && can_quote => finding.fix(joins.chain(quotes())),
+            _ if is_bare && in_shell && can_quote => finding.fix(joins.chain(quotes(source, list))),
             _ => finding,
         });
     }
     let breaks = |gap: &str| gap.contains(' ') || gap.contains(';') && !gap.contains('\\');
     (is_bare && in_shell && gaps().any(breaks)).then(|| {
-        let message = format!(
-            "the shell cuts this list, so {} gets only its first target",
-            site.option.name
-        );
-        let finding = Finding::new(Rule::UnquotedList, source, list.span.clone(), message)
-            .help("put it in quotes");
+        let finding = cut(source, site.option.name, list);
         if can_quote {
-            finding.fix(quotes())
+            finding.fix(quotes(source, list))
         } else {
             finding
         }
@@ -161,7 +205,7 @@ fn is_run_by_shell(source: &Source, site: &Site) -> bool {
         ],
     );
     match source.language {
-        Language::Shell | Language::PowerShell => true,
+        Language::Shell | Language::PowerShell => !is_environment_file(source),
         Language::Make => is_option || statement.starts_with('\t'),
         Language::Spec => is_option || line.starts_with("export "),
         Language::Docker => !["ENV ", "ARG ", "LABEL "]

@@ -9,7 +9,7 @@ use super::list::List;
 use crate::cmake::{Call, Kind};
 use crate::language::Language;
 use crate::lint::flow::LANGUAGE;
-use crate::lint::flow::assignment::{Assignment, Mode};
+use crate::lint::flow::assignment::{Assignment, Mode, architectures_property};
 use crate::lint::rename::mention::{Role, is_option, role_in_text};
 use crate::source::Source;
 use crate::word::{has_any, is_word, last_word};
@@ -119,17 +119,9 @@ pub(super) fn assigned_list<'a>(
     source: &Source,
     call: &'a Call<'a>,
 ) -> Option<(&'a str, Range<usize>, List)> {
-    let property = call
-        .words()
-        .position(|word| LANGUAGE.strip_prefix("CMAKE_") == Some(word));
-    let (name, place, values) = match (&*call.name, property) {
-        ("set_property", Some(at)) => (LANGUAGE, &call.arguments[at], &call.arguments[at + 1..]),
-        ("set_target_properties", Some(at)) => (
-            LANGUAGE,
-            &call.arguments[at],
-            call.arguments.get(at + 1..at + 2)?,
-        ),
-        _ => {
+    let (name, place, values) = match architectures_property(call) {
+        Some((place, values)) => (LANGUAGE, place, values),
+        None => {
             let write = Assignment::of(call)
                 .filter(|write| write.mode != Mode::Computed && call.name != "string")?;
             (write.name.text, write.name, write.values)
