@@ -44,6 +44,7 @@ impl Language {
         let name = name.to_ascii_lowercase();
         let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
         Some(match (stem, extension) {
+            (_, "cmake") if stem.ends_with(".h") || stem.ends_with(".hpp") => Self::Template,
             (_, "cmake") | ("cmakelists", "txt") => Self::CMake,
             (_, "patch" | "diff") => Self::Patch,
             (_, "md" | "markdown" | "mdx" | "rst" | "txt" | "adoc" | "dox" | "org") => {

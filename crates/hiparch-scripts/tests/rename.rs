@@ -566,6 +566,7 @@ fn with_option(code: &str) -> String {
 #[test]
 fn templates_of_any_language_keep_their_value() {
     beside("run.sh.in", "echo @MOVE@\n", &[]);
+    beside("config.h.cmake", "#define T \"@MOVE@\"\nint n;\n", &[]);
     beside("version.py.in", "TARGETS = '@MOVE@'\n", &[]);
 
     let lists = with_option("<bridge>configure_file(${PROJECT_SOURCE_DIR}/NAME out)");
