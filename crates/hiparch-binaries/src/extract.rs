@@ -180,25 +180,24 @@ impl Writer<'_> {
     }
 
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let mut file = match fs::File::create_new(path) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                let found = path.symlink_metadata()?;
-                if found.is_file() && found.len() == bytes.len() as u64 && fs::read(path)? == bytes
-                {
-                    return Ok(());
-                }
-                if !self.request.overwrite {
-                    return Err(io::Error::other(
-                        "it exists with other content; --force replaces it",
-                    ));
-                }
-                fs::remove_file(path)?;
-                fs::File::create_new(path)?
-            }
-            file => file?,
+        // Complete before it has its name: two members can lead to one path at the same time.
+        let create = |path: &Path| fs::File::create_new(path);
+        let mut file = tempfile::Builder::new().make_in(path.with_file_name(""), create)?;
+        file.write_all(bytes)?;
+        let file = match file.persist_noclobber(path) {
+            Err(refused) if refused.error.kind() == ErrorKind::AlreadyExists => refused.file,
+            outcome => return Ok(outcome.map(drop)?),
         };
-        file.write_all(bytes)
-            .inspect_err(|_| drop(fs::remove_file(path)))
+        let found = path.symlink_metadata()?;
+        if found.is_file() && found.len() == bytes.len() as u64 && fs::read(path)? == bytes {
+            return Ok(());
+        }
+        if !self.request.overwrite {
+            return Err(io::Error::other(
+                "it exists with other content; --force replaces it",
+            ));
+        }
+        Ok(file.persist(path).map(drop)?)
     }
 }
 
