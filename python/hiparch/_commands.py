@@ -114,6 +114,7 @@ def verify(
             load(Row, row, cells=[load(Cell, cell) for cell in row["cells"]])
             for row in data["files"]
         ],
+        without_code=data["without_code"],
         notes=data["notes"],
     )
 

@@ -139,6 +139,7 @@ class Verification:
     passed: bool
     gpus: list[GpuVerdict]
     files: list[Row]
+    without_code: list[str]
     notes: list[str]
 
     def __bool__(self) -> bool:

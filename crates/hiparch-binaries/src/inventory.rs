@@ -18,6 +18,8 @@ pub struct Inventory {
     pub problems: Vec<Problem>,
     /// Symbolic links that lead out of the scanned folders and were not followed.
     pub unfollowed: Vec<String>,
+    /// The given paths that were read whole and hold no device code.
+    pub without_code: Vec<String>,
 }
 
 impl Inventory {

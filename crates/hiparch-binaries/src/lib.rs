@@ -40,7 +40,7 @@ mod input;
 mod inventory;
 mod layout;
 mod limits;
-mod order;
+
 pub mod prune;
 mod scan;
 pub mod summary;
@@ -50,5 +50,5 @@ pub use inventory::{
     Bundle, CodeObject, DataFile, Entry, File, Format, Host, Inventory, KpackReference, Layout,
     Method, Opaque, Payload, Problem, Tally,
 };
-pub use order::{by_generation, in_order};
+
 pub use scan::{Code, Depth, Progress, Scanner, Visitor};

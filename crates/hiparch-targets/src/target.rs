@@ -1,6 +1,7 @@
 //! Target IDs: `processor(:feature[+-])*`, as LLVM's AMDGPUUsage defines them.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 ///
 /// The name is open: a chip newer than any catalog parses, prints and equals itself.
 /// [`Catalog::target`](crate::Catalog::target) checks an ID against the hardware.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct TargetId {
     /// Such as `gfx90a`, `gfx11-generic` or `sm_90`.
@@ -170,6 +171,24 @@ pub fn check_clashes(targets: &[TargetId]) -> Result<(), Clash> {
 pub fn join(items: impl IntoIterator<Item: fmt::Display>, separator: &str) -> String {
     let words: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
     words.join(separator)
+}
+
+/// By generation: gfx900 comes before gfx1030, and sm_90 before sm_100.
+impl Ord for TargetId {
+    fn cmp(&self, other: &Self) -> Ordering {
+        fn key(id: &TargetId) -> impl Ord {
+            let name = &id.processor;
+            let (family, number) = name.split_at(name.find(char::is_numeric).unwrap_or(0));
+            (family, number.len(), number, id.sramecc, id.xnack)
+        }
+        key(self).cmp(&key(other))
+    }
+}
+
+impl PartialOrd for TargetId {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl FromStr for TargetId {

@@ -119,6 +119,15 @@ fn a_chip_newer_than_the_catalog_parses_and_prints() {
 }
 
 #[test]
+fn targets_sort_by_generation() {
+    let mut targets = Catalog::builtin()
+        .expand("sm_100 gfx1030 sm_90 gfx90a gfx900")
+        .unwrap();
+    targets.sort();
+    assert_eq!(join(targets, " "), "gfx900 gfx90a gfx1030 sm_90 sm_100");
+}
+
+#[test]
 fn versions_compare_by_number() {
     let version = |text: &str| text.parse::<Version>().unwrap();
     assert_eq!(version("6.4"), version("6.4.0"));

@@ -54,7 +54,7 @@ fn takes_what_the_gpus_would_use() {
     assert_eq!(written("MI210", 0), "gfx90a-xnack-.co\ngfx90a-xnack+.co\n");
     assert_eq!(
         written("gfx90a:xnack+ gfx1100", 0),
-        "gfx1100.co\ngfx90a-xnack+.co\n"
+        "gfx90a-xnack+.co\ngfx1100.co\n"
     );
     assert_eq!(written("gfx1151 gfx1030", 1), "gfx11-generic.co\n");
     scratch.write("x", fatbin(&[(2, 80), (1, 80), (2, 90)]));

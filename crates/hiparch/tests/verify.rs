@@ -23,6 +23,19 @@ fn on_machine(scratch: &Scratch, names: &str, env: &[(&str, &str)], line: &str) 
 }
 
 #[test]
+fn each_given_path_must_hold_code() {
+    let scratch = scratch();
+    let report = scratch
+        .run("verify a.hipfb host.so --for gfx1030 --json")
+        .json(1);
+    assert_eq!(report["without_code"], serde_json::json!(["host.so"]));
+    scratch
+        .run("verify a.hipfb host.so --for gfx1030 --ignore host")
+        .exits(0);
+    scratch.run("verify . ./a.hipfb --for gfx1030").exits(0);
+}
+
+#[test]
 fn the_grid_and_its_reasons() {
     let run = scratch().run("verify a.hipfb b.hipfb host.so --for MI210 gfx1031,gfx1200");
     run.says(1, &["host.so has no device code"]);

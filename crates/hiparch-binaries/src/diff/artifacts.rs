@@ -9,7 +9,7 @@ use hiparch_targets::{Catalog, TargetId, Vendor};
 
 use super::{Bytes, Gpu, Report, Support};
 use crate::verify::{self, Cell, Kind, Request, Row, Verdict};
-use crate::{DataFile, Inventory, Problem, in_order};
+use crate::{DataFile, Inventory, Problem};
 
 /// The support for one mode before and after, and the files that stopped running in it or,
 /// where support is new, that do not run yet.
@@ -84,7 +84,7 @@ pub fn artifacts(catalog: &Catalog, old: &Inventory, new: &Inventory) -> Report 
         old: old_bytes.get(target).copied(),
         new: new_bytes.get(target).copied(),
     };
-    report.targets = in_order(held).into_iter().map(bytes).collect();
+    report.targets = held.into_iter().map(bytes).collect();
     report
 }
 
@@ -110,7 +110,7 @@ fn processors(catalog: &Catalog, held: &BTreeSet<&TargetId>) -> Vec<TargetId> {
     others.extend(next_major.map(|major| TargetId::bare(format!("sm_{major}0"))));
     known
         .map(|it| TargetId::bare(&it.name))
-        .chain(in_order(&others).into_iter().cloned())
+        .chain(others)
         .collect()
 }
 

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use hiparch_targets::{Catalog, TargetId};
 
 use super::{Family, Gpu, Report, Support};
-use crate::in_order;
 
 /// A GPU loses support when it leaves the registry, or when one more project excludes it.
 pub fn catalogs(old: &Catalog, new: &Catalog) -> Report {
@@ -19,7 +18,7 @@ pub fn catalogs(old: &Catalog, new: &Catalog) -> Report {
         families: families(old, new),
         ..Report::default()
     };
-    for target in in_order(before.keys().chain(after.keys()).copied()) {
+    for target in BTreeSet::from_iter(before.keys().chain(after.keys()).copied()) {
         let (was, is) = (before.get(target), after.get(target));
         let catalog = if is.is_some() { new } else { old };
         let gpu = |causes| Gpu::new(catalog, target.clone(), [was, is].map(support), causes);
@@ -59,7 +58,7 @@ fn families(old: &Catalog, new: &Catalog) -> Vec<Family> {
     let family = |name: &&str| {
         let [was, is] = [&before, &after].map(|it| it.get(name).copied().unwrap_or_default());
         let only_in = |a: &[TargetId], b: &[TargetId]| {
-            let only = in_order(a.iter().filter(|it| !b.contains(it)));
+            let only = BTreeSet::from_iter(a.iter().filter(|it| !b.contains(it)));
             only.into_iter().cloned().collect()
         };
         Family {

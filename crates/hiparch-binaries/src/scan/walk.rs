@@ -78,6 +78,9 @@ pub(super) fn scan(scanner: &Scanner, paths: &[&Path]) -> Inventory {
     });
     let mut parts = parts.into_inner().unwrap_or_else(PoisonError::into_inner);
     parts.sort_by_key(|(place, _)| *place);
+    let fruitful: HashSet<_> = parts.iter().map(|((order, _), _)| *order).collect();
+    let barren = (0..roots.len()).filter(|order| !fruitful.contains(order));
+    inventory.without_code = barren.map(|order| text(roots[order].given)).collect();
     for (_, part) in parts {
         inventory.files.extend(part.files);
         inventory.problems.extend(part.problems);

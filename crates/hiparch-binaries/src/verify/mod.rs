@@ -24,7 +24,7 @@ use self::kpack::Archives;
 use self::loader::{Loader, Offer};
 pub use self::report::{Cell, Column, Kind, Report, Row, Verdict};
 use self::subject::Subject;
-use crate::{Depth, File, Inventory, Scanner, in_order};
+use crate::{Depth, File, Inventory, Scanner};
 
 /// What to verify.
 #[derive(Clone, Debug, Default)]
@@ -137,9 +137,11 @@ pub(crate) fn judge(
         pass: !gpus.is_empty()
             && gpus.iter().all(|gpu| gpu.runs)
             && problems.is_empty()
+            && inventory.without_code.is_empty()
             && !refused,
         gpus,
         files,
+        without_code: inventory.without_code.clone(),
         notes,
         problems,
     }
@@ -161,7 +163,7 @@ fn row(subject: &Subject, loaders: &[Loader]) -> Row {
         path: subject.path.clone(),
         kind: subject.kind,
         targets: subject.targets().into_iter().cloned().collect(),
-        extra: in_order(extra).into_iter().cloned().collect(),
+        extra: extra.into_iter().cloned().collect(),
         cells: Vec::new(),
     }
 }

@@ -9,12 +9,15 @@ use crate::Problem;
 /// Whether some files run on some GPUs, and why not.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Report {
-    /// Whether everything runs on every GPU, nothing is damaged, and no extra code was refused.
+    /// Whether each path has code, all of it runs on every GPU, nothing is damaged, and no extra
+    /// code was refused.
     pub pass: bool,
     /// The columns of the grid.
     pub gpus: Vec<Column>,
     /// The rows of the grid. There are none when the input holds no device code.
     pub files: Vec<Row>,
+    /// The given paths that hold no device code. Each is a failure.
+    pub without_code: Vec<String>,
     /// What is worth knowing and changes no verdict.
     pub notes: Vec<String>,
     /// Damage and unreadable input.

@@ -8,7 +8,7 @@ use super::kpack::{self, Archives};
 use super::loader::{Doubt, Loader, Offer, Outcome};
 use super::report::Kind;
 use super::{data, place};
-use crate::{Bundle, File, Format, Host, in_order};
+use crate::{Bundle, File, Format, Host};
 
 /// One row of the grid.
 pub(super) struct Subject<'a> {
@@ -182,6 +182,6 @@ impl Subject<'_> {
                 None => targets.extend(entries.map(|entry| &entry.target)),
             }
         }
-        in_order(targets)
+        Vec::from_iter(targets)
     }
 }

@@ -50,8 +50,9 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
         rocm: args.rocm,
         exact: args.exact,
     };
-    let empty = output::verify::empty_inputs(&args.paths, &inventory);
+
     let is_ignored = |path: &str| args.ignore.iter().any(|text| path.contains(text));
+    inventory.without_code.retain(|path| !is_ignored(path));
     let Inventory {
         files, problems, ..
     } = &mut *inventory;
@@ -65,11 +66,7 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
     )
     .collect();
     let mut report: Report = verify::verify(&context.catalog, &inventory, &request);
-    report.notes.extend(
-        empty
-            .into_iter()
-            .chain(output::verify::ignored(ignored.len())),
-    );
+    report.notes.extend(output::verify::ignored(ignored.len()));
 
     if args.json {
         output::json(&report)?;

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use hiparch_binaries::by_generation;
 use hiparch_binaries::diff::{Bytes, Family, Gpu, Report, Support};
 use hiparch_targets::{TargetId, join};
 
@@ -118,7 +117,7 @@ pub fn page(report: &Report, old: &Path, new: &Path) -> Page {
         .chain(&report.gained)
         .chain(&report.unchanged)
         .collect();
-    gpus.sort_by_key(|gpu| by_generation(&gpu.target));
+    gpus.sort_by_key(|gpu| &gpu.target);
     gpus.dedup_by_key(|gpu| &gpu.target);
     let cell = |support| match support {
         Support::Full => (Mark::Yes, "yes"),

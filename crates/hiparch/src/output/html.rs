@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use askama::Template;
-use hiparch_binaries::{Inventory, by_generation};
+use hiparch_binaries::Inventory;
 use hiparch_targets::{Catalog, ProductKind, TargetId};
 
 use super::inspect::size;
@@ -116,9 +116,7 @@ impl Page {
         );
         let sizes = || self.series.iter().flat_map(|series| &series.bytes);
         let largest = sizes().map(|(_, bytes)| *bytes).max().unwrap_or(0).max(1);
-        let mut targets =
-            Vec::from_iter(sizes().map(|(target, _)| target).collect::<BTreeSet<_>>());
-        targets.sort_by_key(|target| by_generation(target));
+        let targets: BTreeSet<_> = sizes().map(|(target, _)| target).collect();
         let bar = |bytes: u64| Bar {
             percent: format!("{:.2}", bytes as f64 / largest as f64 * 100.0),
             size: size(bytes),

@@ -1,11 +1,11 @@
 //! The output of `hiparch inspect`, and the words that all commands on binaries share.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use hiparch_binaries::summary::{
     DataSummary, FileSummary, LINK_LIMIT, Summary, TargetSummary, Unknown,
 };
-use hiparch_binaries::{DataFile, Inventory, Problem, by_generation, in_order};
+use hiparch_binaries::{DataFile, Inventory, Problem};
 use hiparch_targets::fit::{Fit, fit};
 use hiparch_targets::{Catalog, TargetId, join};
 
@@ -84,7 +84,7 @@ fn file_block(file: &FileSummary) -> String {
             kpack.kernel_name
         ));
     }
-    let rows = sorted(&file.targets).map(|(id, target)| {
+    let rows = file.targets.iter().map(|(id, target)| {
         let mut row = vec![
             id.to_string(),
             target.tally.count.to_string(),
@@ -98,7 +98,7 @@ fn file_block(file: &FileSummary) -> String {
         only => format!(
             "    {}  (only {})\n",
             printable(&kernel.name),
-            join(in_order(only), ", ")
+            join(only, ", ")
         ),
     });
     let title = if file.kernels.is_empty() {
@@ -132,7 +132,9 @@ fn traits(target: &TargetSummary) -> Vec<String> {
 }
 
 fn data_block(data: &DataSummary) -> String {
-    let rows = sorted(&data.targets)
+    let rows = data
+        .targets
+        .iter()
         .map(|(id, tally)| vec![id.to_string(), tally.count.to_string(), size(tally.bytes)]);
     block(
         &data.path,
@@ -147,10 +149,6 @@ fn block(path: &str, facts: &str, rows: impl Iterator<Item = Vec<String>>) -> St
         .map(|line| format!("  {line}\n"))
         .collect();
     format!("{}: {}\n{lines}", printable(path), printable(facts))
-}
-
-fn sorted<T>(targets: &BTreeMap<TargetId, T>) -> impl Iterator<Item = (&TargetId, &T)> {
-    (in_order(targets.keys()).into_iter()).map(|id| (id, &targets[id]))
 }
 
 fn warnings(summary: &Summary) -> impl Iterator<Item = String> {
@@ -192,7 +190,7 @@ pub fn page(summary: &Summary, inventory: &Inventory, catalog: &Catalog) -> Page
         .map(TargetId::without_features)
         .collect();
     let mut columns = Vec::from_iter(processors);
-    columns.sort_by(|a, b| by_generation(a).cmp(&by_generation(b)));
+    columns.sort();
     let row = |label: &str, cell: &dyn Fn(&TargetId) -> Option<Cell>| Row {
         label: label.to_owned(),
         cells: columns

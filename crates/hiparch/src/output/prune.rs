@@ -1,9 +1,10 @@
 //! What pruning saved, per file and per target.
 
+use std::collections::BTreeSet;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use hiparch_binaries::in_order;
 use hiparch_binaries::prune::{Action, Change, Error, Report};
 use hiparch_targets::{TargetId, join};
 
@@ -17,7 +18,7 @@ pub fn text(report: &Report, input: &Path) -> String {
             &["before", "after", "", "file"],
             file_rows(&report.files, input),
         ));
-        let targets = in_order(report.targets.keys());
+        let targets = report.targets.keys();
         let row = |target: &TargetId| vec![target.to_string(), size(report.targets[target])];
         blocks.push(table(
             &["target", "removed, uncompressed"],
@@ -100,7 +101,7 @@ pub fn remarks(report: &Report, input: &Path) {
     }
     for (reason, leftovers) in by_reason {
         let targets = || leftovers.iter().flat_map(|leftover| &leftover.targets);
-        let names = in_order(targets().map(|(target, _)| target));
+        let names = BTreeSet::from_iter(targets().map(|(target, _)| target));
         note(printable(&format!(
             "{}: kept {} for {}, because {reason}",
             first_of(&leftovers[0].path, leftovers.len()),

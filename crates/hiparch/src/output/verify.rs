@@ -1,8 +1,5 @@
 //! The grid of verdicts, and the reasons behind it.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-
 use hiparch_binaries::Inventory;
 use hiparch_binaries::verify::{Cell, Column, Kind, Report, Row, Verdict};
 use hiparch_host::gpu::Gpu;
@@ -154,6 +151,11 @@ pub fn summary(report: &Report, exact: bool) -> String {
             "no: not ready to run on {}",
             join(failing.iter().map(|gpu| &gpu.name), ", ")
         )
+    } else if !report.without_code.is_empty() {
+        let paths = count(report.without_code.len(), "path");
+        format!(
+            "no: there is no device code in {paths}; if that is right, use --ignore or give the folder"
+        )
     } else if !report.pass {
         "no: it runs, but holds code that was not asked for".into()
     } else {
@@ -174,29 +176,14 @@ pub fn summary(report: &Report, exact: bool) -> String {
 
 pub fn remarks(report: &Report) {
     report.notes.iter().for_each(|it| note(printable(it)));
+    for path in report
+        .without_code
+        .iter()
+        .filter(|_| !report.files.is_empty())
+    {
+        note(format_args!("{} has no device code", printable(path)));
+    }
     problems(&report.problems);
-}
-
-/// Notes on the inputs that add nothing to a verdict which others carry.
-pub fn empty_inputs(paths: &[PathBuf], inventory: &Inventory) -> Vec<String> {
-    let found = inventory.files.iter().map(|file| file.path.as_str());
-    let found = found.chain(inventory.problems.iter().map(|it| it.path.as_str()));
-    let found: BTreeSet<_> = found.collect();
-    let is_empty = |path: &str| {
-        let mut later = found.range(path..).take_while(|it| it.starts_with(path));
-        !later.any(|it| {
-            path.ends_with('/')
-                || matches!(
-                    it.as_bytes().get(path.len()),
-                    None | Some(b'/' | b'\\' | b'!')
-                )
-        })
-    };
-    let paths = paths.iter().map(|path| path.to_string_lossy());
-    let empty = paths.filter(|path| !found.is_empty() && is_empty(path));
-    empty
-        .map(|path| format!("{path} has no device code"))
-        .collect()
 }
 
 pub fn ignored(files: usize) -> Option<String> {
