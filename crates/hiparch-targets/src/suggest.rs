@@ -14,14 +14,20 @@ impl Suggestions {
         let mut scored = Vec::new();
         for name in known {
             let lower = name.as_ref().to_lowercase();
-            // Few edits mean a slip of the finger; a long shared start means a sibling.
+            // Few edits mean a slip of the finger; a long shared start means a sibling, or a
+            // family without its suffix.
             let likeness = strsim::normalized_damerau_levenshtein(&wrong, &lower);
             let start = wrong
                 .bytes()
                 .zip(lower.bytes())
                 .take_while(|(a, b)| a == b)
                 .count();
-            let score = likeness + start as f64 / wrong.len().max(1) as f64;
+            let completes = f64::from(
+                lower
+                    .strip_prefix(&wrong)
+                    .is_some_and(|rest| rest.starts_with('-')),
+            );
+            let score = likeness + start as f64 / wrong.len().max(1) as f64 + completes;
             if likeness >= 0.6 || score >= 1.0 {
                 scored.push((score, name.as_ref().to_owned()));
             }

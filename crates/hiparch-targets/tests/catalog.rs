@@ -57,6 +57,7 @@ fn wrong_names_get_the_cause_and_the_nearest() {
     for (text, message) in [
         ("gfx1O30", "did you mean gfx1030,"),
         ("gfx120X-dgpu", "did you mean gfx120X-all,"),
+        ("gfx110x", "did you mean gfx110X-all,"),
         (
             "gfx942 RX 7999 XT gfx90a",
             "\"RX 7999 XT\"; did you mean RX 7900 XT",

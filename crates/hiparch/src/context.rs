@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use hiparch_host::{Config, Env, gpu, read_catalogs};
 use hiparch_scripts::therock;
 use hiparch_targets::{Catalog, Layer, Request, SelectError, Selection, TargetId, select};
+use indexmap::IndexSet;
 
 use crate::args::{GlobalArgs, SelectionArgs};
 use crate::output;
@@ -80,21 +81,17 @@ impl Context {
 
     /// The GPUs that `--for` and the like name. They are not built together, so they cannot clash.
     pub fn targets(&self, names: &[String]) -> Result<Vec<TargetId>> {
-        let mut targets = Vec::new();
+        let mut targets = IndexSet::new();
         for name in self.catalog.names(&names.join(" "))? {
             let found = if name.is_native() {
                 self.native().map_err(SelectError::Native)?
             } else {
                 name.targets
             };
-            for target in found {
-                if !targets.contains(&target) {
-                    targets.push(target);
-                }
-            }
+            targets.extend(found);
         }
         ensure!(!targets.is_empty(), SelectError::Nothing);
-        Ok(targets)
+        Ok(targets.into_iter().collect())
     }
 
     pub fn native(&self) -> Result<Vec<TargetId>, String> {

@@ -49,7 +49,7 @@ fn an_empty_list_is_a_no_unless_it_was_asked_for() {
         .says(1, &["left out of dist", "the dist list is empty"]);
     for line in [
         "none --list build",
-        "none --list dist",
+        "none --project rccl --list dist",
         "--dist-targets gfx942 --list build",
         "gfx1151 --project rccl --allow-empty --list dist",
     ] {

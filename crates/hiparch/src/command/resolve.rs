@@ -62,7 +62,11 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
     if let Some(list) =
         taken.filter(|list| *list != List::Build && selection.list(*list).is_empty())
         && request.allow_empty != Some(true)
-        && !(selection.origins.is_empty() && selection.dropped.is_empty())
+        && (!selection.origins.is_empty()
+            || selection
+                .dropped
+                .iter()
+                .any(|row| row.lists.contains(&list)))
     {
         output::error(format_args!(
             "the {} list is empty; --allow-empty accepts that",
