@@ -25,6 +25,16 @@ impl<'a> Call<'a> {
     }
 }
 
+/// Where a function or macro ends among the calls that follow its head, if it does.
+pub(crate) fn body_end(rest: &[Call]) -> Option<usize> {
+    let mut open = 1;
+    rest.iter().position(|call| {
+        open += i32::from(matches!(&*call.name, "function" | "macro"));
+        open -= i32::from(matches!(&*call.name, "endfunction" | "endmacro"));
+        open == 0
+    })
+}
+
 /// One argument of a [`Call`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Argument<'a> {

@@ -21,10 +21,7 @@ impl Keywords {
             .iter()
             .filter(|call| ["cmake_parse_arguments", "set"].contains(&call.name.as_ref()))
         {
-            let words = call
-                .arguments
-                .iter()
-                .flat_map(|argument| items(argument.text));
+            let words = call.words().flat_map(items);
             self.0
                 .extend(words.filter(|word| is_upper_case(word)).map(String::from));
         }

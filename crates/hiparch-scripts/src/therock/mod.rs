@@ -59,7 +59,7 @@ impl Reader {
             match (call.name.as_ref(), blocks.last()) {
                 ("function" | "macro", _) => rest = self.definition(call, rest).map_err(fault)?,
                 (name, _) if BLOCKS.contains(&name) => blocks.push(call),
-                (name, Some(block)) if name.strip_prefix("end") == Some(&block.name) => {
+                (_, Some(block)) if closes(call, block) => {
                     blocks.pop();
                 }
                 (name, _) if HARMLESS.contains(&name) => {}
@@ -129,12 +129,7 @@ impl Reader {
         call: &Call,
         rest: &'a [Call<'b>],
     ) -> Result<&'a [Call<'b>], String> {
-        let mut depth = 1;
-        let end = rest.iter().position(|inner| {
-            depth += i32::from(inner.name == call.name);
-            depth -= i32::from(inner.name.strip_prefix("end") == Some(&call.name));
-            depth == 0
-        });
+        let end = cmake::body_end(rest).filter(|&end| closes(&rest[end], call));
         let end = end.ok_or_else(|| unclosed(call))?;
         if first_word(call).eq_ignore_ascii_case(ADD_TARGET) {
             self.layers[0].replace = true;
@@ -145,11 +140,7 @@ impl Reader {
 
     /// Whether a `set_property` leaves the registry alone, or clears it while it is empty.
     fn is_inert_property(&self, call: &Call) -> bool {
-        let words: Vec<_> = call
-            .arguments
-            .iter()
-            .map(|argument| argument.text)
-            .collect();
+        let words: Vec<_> = call.words().collect();
         match words.split(|word| *word == "PROPERTY").nth(1) {
             Some([name, ..]) if !name.starts_with("THEROCK_AMDGPU_") && !name.contains('$') => true,
             Some([_]) => self.layers.iter().all(|layer| layer.target.is_empty()),
@@ -185,7 +176,11 @@ impl Reader {
 }
 
 fn first_word<'a>(call: &Call<'a>) -> &'a str {
-    call.arguments.first().map_or("", |argument| argument.text)
+    call.words().next().unwrap_or_default()
+}
+
+fn closes(end: &Call, head: &Call) -> bool {
+    end.name.strip_prefix("end") == Some(&head.name)
 }
 
 fn unclosed(call: &Call) -> String {

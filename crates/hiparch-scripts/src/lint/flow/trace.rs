@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::{Branch, Project, Scripts, Step};
-use crate::cmake::Call;
+use crate::cmake::{Call, body_end};
 use crate::source::Source;
 use crate::word::has_any;
 
@@ -232,13 +232,7 @@ impl<'a> Tracer<'a> {
         rest: &'a [Call<'a>],
         nesting: usize,
     ) -> &'a [Call<'a>] {
-        let mut open = 1;
-        let end = rest.iter().position(|call| {
-            open += i32::from(matches!(&*call.name, "function" | "macro"));
-            open -= i32::from(matches!(&*call.name, "endfunction" | "endmacro"));
-            open == 0
-        });
-        let (calls, after) = rest.split_at(end.unwrap_or(rest.len()));
+        let (calls, after) = rest.split_at(body_end(rest).unwrap_or(rest.len()));
         let name = head.words().next().unwrap_or_default().to_ascii_lowercase();
         self.project.bodies.insert(name.clone(), calls);
         self.waiting_by_name.insert(name, self.waiting.len());

@@ -85,11 +85,7 @@ pub fn answer(question: &Question, state: &State, context: &Context) -> Result<S
     answer.list("launcher", state.launch_words()?);
     answer.installation(toolchain);
     answer.device_code(toolchain, &launcher, state);
-    for input in context.inputs() {
-        let path = quote(std::path::absolute(input)?.display());
-        let arguments = format_args!("DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS {path}");
-        answer.0.call("set_property", arguments);
-    }
+    answer.0.depend_on(context.inputs())?;
     Ok(answer.0)
 }
 

@@ -77,6 +77,7 @@ function(_hiparch_load_registry custom_file)
     cmake_language(EVAL CODE "${answer}")
   else()
     include("${_hiparch_folder}/hiparch-registry.cmake")
+    set(_hiparch_inputs "")
   endif()
 
   # A catalog that is TheRock's own file has brought the custom targets beside it already.
