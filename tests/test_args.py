@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from tests import provision
+from tests import provision, splitting
 
 KERNEL = """
 struct dim3 { unsigned x, y, z; };
@@ -62,6 +62,24 @@ def test_clang_builds_exactly_the_selection(shell, tmp_path, major, names, expec
     compile = f"/usr/lib/llvm-{major}/bin/clang -x hip -nogpulib -nogpuinc -O1 -c k.hip"
     shell(f"PATH=/usr/lib/llvm-{major}/bin:$PATH {compile}", f"clang@{major} {names}")
     assert bundled(tmp_path / "k.o") == set(expected.split())
+
+
+@pytest.mark.parametrize("major", [20, 21, 22])
+def test_a_list_with_commas_is_refused_only_where_the_compiler_cuts_it(
+    hiparch, run, tmp_path, major
+):
+    compiler = splitting.clang(major)
+    (tmp_path / "k.hip").write_text(KERNEL)
+    run(compiler, "-nogpulib", "-nogpuinc", "-O1", "-c", "k.hip", "--offload-arch=gfx906,gfx1030")
+    is_cut = bundled(tmp_path / "k.o") != {"gfx906", "gfx1030"}
+    assert is_cut == (major == 21)
+
+    env = {"CXX": compiler}
+    for consumer in ("make", "lammps-gpu"):
+        done = hiparch("args", consumer, "gfx906", "gfx1030", env=env, code=2 * is_cut)
+        assert "only the first target" in done.stderr
+        assert "first target" not in hiparch("args", consumer, "gfx906", env=env).stderr
+    hiparch("args", "rocblas", "gfx906", "gfx1030", env=env)
 
 
 def test_openmp_offloads_to_exactly_the_selection(hiparch, shell, tmp_path):

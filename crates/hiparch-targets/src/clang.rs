@@ -23,6 +23,9 @@ pub struct Clang {
     /// Whether it takes `--offload-arch=native`.
     #[serde(default)]
     pub native: bool,
+    /// Whether it builds only the first target of `--offload-arch=A,B`.
+    #[serde(default)]
+    pub cuts_lists: bool,
     /// Where the facts were read.
     #[serde(default)]
     pub source: String,

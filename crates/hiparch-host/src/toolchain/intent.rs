@@ -2,14 +2,14 @@
 //! configuration files, from `CCC_OVERRIDE_OPTIONS`, and from a script that stands in for it.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use hiparch_targets::fixed::compilers::HIDDEN_FLAGS;
 use hiparch_targets::{flags, isa_target};
 
-use crate::process;
+use crate::{Env, process};
 
 /// Every clang knows it and nobody builds for it. It keeps the compiler from picking a default.
 const STAND_IN: &str = "gfx701";
@@ -44,6 +44,17 @@ impl Intent {
         let mut intent = Self::parse(&reply.text).filter(|_| reply.success)?;
         intent.targets.retain(|it| !is_open || it != STAND_IN);
         Some(intent).filter(|it| is_open || !it.has_device_code || !it.targets.is_empty())
+    }
+
+    /// The HIP compiler that `env` names, if it builds only the first target of `--offload-arch=A,B`.
+    pub fn list_cutter(env: &Env) -> Option<PathBuf> {
+        let list = flags::offload_arch([format!("{STAND_IN},gfx906")]);
+        let (compiler, intent) = ["HIPCXX", "CXX"].iter().find_map(|name| {
+            let compiler = env.locate(env.path(name)?)?;
+            let intent = Self::of(&compiler, Path::new("."), &list)?;
+            Some((compiler, intent))
+        })?;
+        (intent.targets.len() == 1).then_some(compiler)
     }
 
     fn parse(text: &str) -> Option<Self> {

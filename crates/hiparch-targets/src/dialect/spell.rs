@@ -53,6 +53,11 @@ impl Consumer<'_> {
         Ok(spelling)
     }
 
+    /// Whether a compiler may get several targets of `selection` in one flag.
+    pub fn joins(&self, selection: &Selection) -> bool {
+        self.dialect.one_flag && selection.build.len() > 1
+    }
+
     /// Adds this row's own settings, and gives the cache entries that could outlive them.
     fn add_settings(
         &self,

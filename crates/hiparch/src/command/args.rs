@@ -1,6 +1,7 @@
 //! `hiparch args`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
+use hiparch_host::toolchain::Intent;
 use hiparch_targets::dialect::{Consumer, Extra, Spec, Spelling};
 
 use super::Answer;
@@ -51,7 +52,10 @@ pub fn run(mut args: Args, context: &Context) -> Result<Answer> {
         sram_ecc: context.targets(&sram_ecc, |_| false)?,
         reconfigure: args.reconfigure,
     };
-    let report: Report = consumer.spell(&selection, &extra)?;
+    let mut report: Report = consumer.spell(&selection, &extra)?;
+    if consumer.joins(&selection) {
+        report.notes.extend(check_list(&consumer, context)?);
+    }
     report.notes.iter().for_each(output::note);
     if args.json {
         output::json(&report)?;
@@ -59,6 +63,19 @@ pub fn run(mut args: Args, context: &Context) -> Result<Answer> {
         output::args::print(&report, args.format)?;
     }
     Ok(Answer::Yes)
+}
+
+/// Refuses a list that the compiler here would cut. The note is for a build with another compiler.
+fn check_list(consumer: &Consumer, context: &Context) -> Result<Option<String>> {
+    let fault = "builds only the first target of --offload-arch=A,B";
+    if let Some(compiler) = Intent::list_cutter(&context.env) {
+        bail!(
+            "{consumer} may put its list into one flag, and {} {fault}; use hipcc or another clang",
+            compiler.display()
+        );
+    }
+    let llvm = context.catalog.first_clang(|it| it.cuts_lists);
+    Ok(llvm.map(|llvm| format!("clang {llvm} {fault}, so use hipcc or another clang")))
 }
 
 /// A Spack spec typed without quotes arrives as several words, mixed with the NAMEs.

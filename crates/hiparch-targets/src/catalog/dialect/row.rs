@@ -41,6 +41,9 @@ pub struct Dialect {
     /// The targets that the consumer can express.
     #[serde(default)]
     pub accepts: Accepts,
+    /// Whether the consumer may put its whole list into one `--offload-arch` flag for clang.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub one_flag: bool,
     /// Further words that generic targets need.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub generic_args: Vec<String>,
