@@ -237,6 +237,23 @@ def test_targets_that_only_the_compiler_knows_of(hiparch, tmp_path, compiler):
         assert (report["build"]["in_force"], found) == (in_force, rules), (flags, edits)
 
 
+def test_hidden_targets_are_found_without_a_build_directory(hiparch, tmp_path):
+    provision.apt("hipcc", "libamdhip64-dev", "clang-15")
+    (tmp_path / "site.cfg").write_text("--offload-arch=gfx900\n")
+    wrapper = tmp_path / "clang++"
+    wrapper.write_text(f'#!/bin/sh\nexec clang++-15 --config {tmp_path}/site.cfg "$@"\n')
+    wrapper.chmod(0o755)
+    for compiler, edits, is_hidden in [
+        ("clang++-15", "+-DX", False),
+        ("clang++-15", "+--offload-arch=gfx900", True),
+        (wrapper, "+-DX", True),
+    ]:
+        env = {"CCC_OVERRIDE_OPTIONS": edits}
+        findings = hiparch.json("doctor", "gfx906", "--cxx", compiler, env=env)["findings"]
+        found = [it["message"] for it in findings if it["rule"] == "hidden-targets"]
+        assert ["adds gfx900 " in it for it in found] == [True] * is_hidden
+
+
 def test_a_compiler_that_takes_only_the_first_of_a_list(hiparch, tmp_path):
     provision.apt("clang-19")
     compiler = tmp_path / "clang++"

@@ -79,6 +79,9 @@ pub fn exec(
         .then(|| before.judge(&job, &options.command));
     let is_bare = |it: &Outcome| it.outputs.is_empty() && !job.passes(it);
     if outcome.as_ref().is_some_and(is_bare) {
+        if options.verify.is_empty() {
+            job.note("if the outputs lie outside this directory, name them with --verify");
+        }
         wrapper::advise(&job, &options.command, &environment);
     }
     Ok(job.finish(Stage::Built, outcome))

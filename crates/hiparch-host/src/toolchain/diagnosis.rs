@@ -78,7 +78,7 @@ pub fn diagnose(env: &Env, catalog: &Catalog, request: &Request) -> Diagnosis {
         findings.extend(rules::check(&discovered, toolchain));
         if !request.no_probe && rules::can_compile(toolchain) {
             let prober = Prober::new(toolchain, catalog, &discovered.cache, request.time_limit());
-            findings.extend(probe(&prober, &mut targets));
+            findings.extend(probe(&prober, &mut targets).or_else(|| prober.hidden_targets()));
         }
         findings.extend(advice::findings(&targets, catalog, toolchain));
     }

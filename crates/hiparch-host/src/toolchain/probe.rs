@@ -1,10 +1,11 @@
 //! Small compiles that show which targets a toolchain builds. They are judged by their exit
 //! status and their output, never by a message, whose wording changes from release to release.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use hiparch_targets::{Catalog, Finding, NvidiaArch, TargetId, Vendor};
+use hiparch_targets::{Catalog, Finding, NvidiaArch, TargetId, Vendor, join};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use super::cache::{ProbeCache, stamp};
 use super::compile::Runner;
 use super::installation::MAIN_HEADER;
 use super::recipe::{HIP_KERNEL, Recipe, whole_compile};
-use super::{Platform, Toolchain, headers};
+use super::{Intent, Platform, Toolchain, headers};
 use crate::process::run;
 
 /// What keeps a target from being built.
@@ -115,6 +116,26 @@ impl<'a> Prober<'a> {
             }
         }
         Ok((verdicts, fault))
+    }
+
+    /// Targets that the compiler would build although no flag names them.
+    pub fn hidden_targets(&self) -> Option<Finding> {
+        let (toolchain, key) = (self.toolchain, format!("intent {}", self.identity));
+        if !toolchain.is_amd_clang() || self.cache.get::<()>(&key).is_some() {
+            return None;
+        }
+        let compiler = &toolchain.device_compiler.path;
+        let intent = Intent::of(compiler, Path::new("."), &toolchain.compile_flags);
+        let Some(intent) = intent.filter(|it| !it.targets.is_empty()) else {
+            self.cache.put(&key, &());
+            return None;
+        };
+        let (name, targets) = (compiler.display(), join(&intent.targets, " "));
+        Some(Finding::warning(
+            "hidden-targets",
+            format!("{name} adds {targets} to every build, which no build file shows"),
+            "take the target flags out of CCC_OVERRIDE_OPTIONS, its configuration files or its wrapper script",
+        ))
     }
 
     /// The user will probably repair any other failure, perhaps in a way that no key shows.

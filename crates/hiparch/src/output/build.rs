@@ -67,9 +67,9 @@ fn verified(outcome: &Outcome, report: &Report) -> Vec<String> {
              --no-check builds regardless"
         ),
         0 if report.pass => "built: no output holds device code, so there is none to verify".into(),
-        0 => "failed: no output holds device code; if that is expected, pass --allow-no-code. If \
-              the outputs of `exec` lie outside this directory, name them with --verify"
-            .into(),
+        0 => {
+            "failed: no output holds device code; if that is expected, pass --allow-no-code".into()
+        }
         1 if report.pass => format!("verified: 1 output holds {wanted}"),
         count if report.pass => format!("verified: {count} outputs hold {wanted}"),
         _ if wrong.iter().all(|it| it.untouched) => format!(
