@@ -28,6 +28,20 @@ fn each_form_resolves() {
         ),
         ("RX 6750 GRE 10GB OC", "gfx1032"),
         ("R9700", "gfx1201"),
+        (
+            "Radeon 7600, Radeon RX7500, RX 7800M Series",
+            "gfx1102 gfx1101",
+        ),
+        ("Vega 10 XL/XT [Radeon RX Vega 56/64]", "gfx900"),
+        ("Aldebaran/MI200 [Instinct MI210]", "gfx90a"),
+        (
+            "Fiji gfx908 Navi 33 [Radeon RX 7500]",
+            "gfx803 gfx908 gfx1102",
+        ),
+        (
+            "Renoir MI100 Navi 33 [Radeon RX 7500]",
+            "gfx90c gfx908 gfx1102",
+        ),
         ("ASUS Phoenix RX 550", "gfx803"),
         ("Gainward GeForce RTX 3080 Phoenix", "sm_86"),
         ("ASUS ROG Strix Radeon RX 6800 OC", "gfx1030"),
@@ -97,6 +111,8 @@ fn a_line_of_lspci_is_one_name() {
         ("Device [1002:7550] (rev c0)", "gfx1201"),
         ("Device 1586 (rev c1)", "gfx1151"),
         ("Phoenix1", "gfx1103"),
+        ("Aqua Vanjaram [Instinct MI300X VF]", "gfx942"),
+        ("Aqua Vanjaram [Instinct MI355X]", "gfx950"),
     ] {
         let text = format!("MI100 {LSPCI} {rest}\ngfx90a");
         assert_eq!(expand(&text), format!("gfx908 {target} gfx90a"), "{rest}");
@@ -112,6 +128,12 @@ fn no_name_resolves_to_another_chip() {
         ("GeForce 780M", "unknown name"),
         ("NVIDIA GeForce 6800 XT", "unknown name"),
         ("AMD A10", "unknown name"),
+        ("Radeon 7500", "write \"Radeon RX 7500\""),
+        ("AMD Radeon 7600M Series", "from before ROCm"),
+        ("AMD Radeon HD 7800M Series", "is older than"),
+        ("GeForce FX 5600XT", "is older than"),
+        ("Intel Arc Pro A40", "not a GPU of AMD or NVIDIA"),
+        ("Aqua Vanjaram", "is ambiguous"),
         ("ASUS Phoenix", "unknown name"),
         ("Phoenix RX 550", "a line of boards"),
         ("RTX 3080 Phoenix", "a line of boards"),

@@ -4,10 +4,13 @@ use indexmap::IndexSet;
 
 use super::keyword::{ALL, KEYWORDS, NATIVE};
 use super::product::is_one_of;
-use super::typed::{Candidates, LONGEST_NAME, isa_target, override_target, plain_text};
+use super::typed::{
+    Candidates, LONGEST_NAME, isa_target, may_be_older, override_target, plain_text,
+};
 use super::{Catalog, Product, product};
 use crate::fixed::gpu_names::{
-    BOARD_LINES, CARD_WORDS, LAPTOP_SUFFIXES, LAPTOP_WORDS, LEADING_BRANDS,
+    BOARD_LINES, CARD_WORDS, LAPTOP_SUFFIXES, LAPTOP_WORDS, LEADING_BRANDS, OLD_LINES,
+    OTHER_FUNCTIONS, OTHER_VENDORS,
 };
 use crate::overrides::GfxVersion;
 use crate::{Feature, NvidiaArch, Suggestions, TargetId, TargetIdError, Vendor, join};
@@ -42,6 +45,18 @@ pub enum NameError {
     /// Products with several processors have the name.
     #[error("{0:?} is ambiguous; name one of {candidates}", candidates = .1.join(", "))]
     Ambiguous(String, Vec<String>),
+    /// An old card has the name too.
+    #[error("{0:?} is also the name of a card from before ROCm; for the newer card, write {1:?}")]
+    Reused(String, String),
+    /// The name is of a line of cards that the catalog leaves out.
+    #[error(
+        "{0:?} is older than the cards that hiparch knows, and than those that ROCm supports; \
+         if a compiler has a target for it, name that, such as gfx600"
+    )]
+    Old(String),
+    /// The name is another vendor's.
+    #[error("{0:?} is not a GPU of AMD or NVIDIA")]
+    OtherVendor(String),
     /// A chip's name stands beside a card, where it may be a board maker's name for that card.
     #[error(
         "{0:?} is both a chip and a line of boards; leave it out for the {1} alone, or put a comma between the two"
@@ -105,7 +120,10 @@ impl Catalog {
         {
             names.extend(self.names(&text[..span.start])?);
             let line = &text[span.clone()];
-            let unknown = || NameError::Unknown(line.into(), Suggestions::default());
+            let unknown = || {
+                let unknown = NameError::Unknown(line.into(), Suggestions::default());
+                out_of_scope(line).unwrap_or(unknown)
+            };
             names.push(self.only(line, device.ok_or_else(unknown)?)?);
             text = &text[span.end..];
         }
@@ -210,6 +228,9 @@ impl Catalog {
     /// The one processor that `text` can mean.
     fn only<'a>(&'a self, text: &str, device: Candidates<'a>) -> Result<Name<'a>, NameError> {
         let Candidates { products, targets } = device;
+        if let Some(newer) = products.first().filter(|it| may_be_older(text, it)) {
+            return Err(NameError::Reused(text.into(), newer.name.clone()));
+        }
         let own = |target: &str| products.iter().copied().find(|row| row.targets == [target]);
         if targets.len() == 1 {
             return Ok(Name {
@@ -230,6 +251,9 @@ impl Catalog {
         let rest = words[at..].iter().take(LONGEST_NAME);
         let text = join(rest.take_while(|word| self.word(word) == Ok(None)), " ");
         let around = words[at.saturating_sub(LONGEST_NAME)..at].join(" ") + " " + &text;
+        if let Some(error) = out_of_scope(&text) {
+            return error;
+        }
         let is_model = product::words(&text)
             .next()
             .is_some_and(|it| it.contains(char::is_numeric));
@@ -306,6 +330,18 @@ impl Catalog {
             });
         let known = families.chain(processors).chain(KEYWORDS).chain(products);
         NameError::Unknown(text.into(), Suggestions::new(text, known))
+    }
+}
+
+/// The error for a GPU whose number may be that of a product, which must not be suggested.
+fn out_of_scope(text: &str) -> Option<NameError> {
+    let has = |list| product::words(text).any(|it| is_one_of(list, it));
+    match () {
+        // A computer's description names more than its card.
+        () if has(&["rx", "rtx"]) || has(OTHER_FUNCTIONS) => None,
+        () if has(OTHER_VENDORS) => Some(NameError::OtherVendor(text.into())),
+        () if has(OLD_LINES) => Some(NameError::Old(text.into())),
+        () => None,
     }
 }
 

@@ -71,12 +71,15 @@ impl Catalog {
             word.strip_prefix('[')
                 .is_some_and(|it| is_one_of(LINES, it))
         };
-        let open = text.iter().take(4).position(opens)?;
+        let open = text.iter().take(7).position(opens)?;
         let length = open + text[open..].iter().position(|it| it.ends_with(']'))? + 1;
-        // The words before the bracket must be no list of their own.
-        self.product(&text[..open])?;
-        let chip = self.chip(&Vec::from_iter(words(&text[..length].join(" "))))?;
-        Some((chip, length))
+        let parts = |end: usize| Vec::from_iter(text[..end].iter().flat_map(|it| words(it)));
+        let chip = self.chip(&parts(length))?;
+        // The words before the bracket may add a variant such as `XL/XT`, but no other name.
+        let mut names = self.names_among(&parts(open), |_| true).into_iter();
+        let is_one = names.all(|it| !it.targets.is_disjoint(&chip.targets))
+            && (text[..open].iter().skip(1)).all(|it| self.names(it).is_err());
+        (is_one && open > 0).then_some((chip, length))
     }
 
     /// The chip comes first. The products in brackets only tell chips of one name apart, and on an

@@ -4,7 +4,9 @@ use indexmap::IndexSet;
 
 use super::product::{is_one_of, key, words};
 use super::{Catalog, Product};
-use crate::fixed::gpu_names::{BOARD_LINES, CPU_WORDS, FILLERS, MAKERS, NVIDIA_FILLERS};
+use crate::fixed::gpu_names::{
+    BOARD_LINES, CPU_WORDS, FILLERS, MAKERS, NVIDIA_FILLERS, REUSED_MODELS,
+};
 use crate::overrides::{GfxVersion, VARIABLE};
 use crate::{TargetId, Vendor};
 
@@ -125,6 +127,19 @@ impl Catalog {
         let members: Vec<_> = members.map(|row| TargetId::bare(&row.name)).collect();
         name.zip((!members.is_empty()).then_some(members))
     }
+}
+
+/// Whether `typed` fits a card of long ago as well as `product`, for lack of its `RX`. Drivers
+/// called those cards by their series, as in `Radeon 7600M Series`.
+pub(super) fn may_be_older(typed: &str, product: &Product) -> bool {
+    let has = |word| words(typed).any(|it| it.eq_ignore_ascii_case(word));
+    let model = product.name.strip_prefix("Radeon RX ").unwrap_or_default();
+    let is_in_old_series = || {
+        let number = model.trim_end_matches(" series").trim_end_matches('M');
+        number.len() == 4 && number.ends_with("00")
+    };
+    let is_reused = has("radeon") && is_one_of(REUSED_MODELS, model);
+    !typed.to_lowercase().contains("rx") && (is_reused || has("series") && is_in_old_series())
 }
 
 /// The target ID in an ISA's name such as `amdgcn-amd-amdhsa--gfx90a:xnack-`.
