@@ -92,7 +92,7 @@ def test_a_library_that_auditwheel_repaired_gets_shorter(hiparch, run, llvm):
     assert_loads_alike(original, run.folder / "out.so")
 
 
-@pytest.mark.parametrize("name", ["in.zip", "in.gz"])
+@pytest.mark.parametrize("name", ["in.zip", "in.gz", "in.zst", "in.xz"])
 def test_an_archive_that_loses_little_code_does_not_grow(hiparch, run, llvm, name):
     link(llvm, UNITS, "lib.so", "-shared")
     # Megabytes of real machine code stand for the host part of a large library.
@@ -100,12 +100,25 @@ def test_an_archive_that_loses_little_code_does_not_grow(hiparch, run, llvm, nam
     content = (run.folder / "lib.so").read_bytes() + host_code
     if name.endswith(".gz"):
         (run.folder / name).write_bytes(gzip.compress(content, 6))
-    else:
+    elif name.endswith(".zip"):
         with zipfile.ZipFile(run.folder / name, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("lib.so", content)
+    else:
+        (run.folder / "in").write_bytes(content)
+        run(*(["zstd", "-17"] if name.endswith(".zst") else ["xz", "-9e"]), "in")
     report = hiparch.json("prune", name, "--keep", KEPT, "-o", "out")
     assert report["files"]
     assert report["after"] < report["before"]
+
+
+def test_a_file_that_grows_all_the_same_gets_a_note(hiparch, run, llvm):
+    link(llvm, UNITS, "in", "-shared")
+    with open(run.folder / "in", "ab") as file:
+        file.write(Path("/usr/bin/python3").read_bytes()[: 2 << 20])
+    run("xz", "--x86", "--lzma2", "in")
+    report = hiparch.json("prune", "in.xz", "--keep", KEPT, "-o", "out")
+    assert report["after"] > report["before"]
+    assert "it has grown" in report["notes"][0]["text"]
 
 
 def test_a_linked_rdc_library(hiparch, run, llvm):

@@ -2,11 +2,12 @@
 
 use std::io::{self, BufReader, Read, Write};
 
+use liblzma::stream::{Check, Filters, LzmaOptions, MtStreamBuilder, Stream};
 use rayon::prelude::*;
 use sirocco::deflate::{Level, Writer};
 
 use super::Codec;
-use crate::memory;
+use crate::memory::{self, Reservation};
 
 /// Deflate works on pieces of this size side by side. Each starts with no history, which costs
 /// a few tenths of a percent.
@@ -21,17 +22,22 @@ const LAST_EMPTY_BLOCK: [u8; 2] = [0x03, 0x00];
 const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 const XZ_PRESET: u32 = 6;
 const XZ_THREAD_MEMORY: u64 = 170 << 20;
+/// Level 9, extreme.
+const XZ_THOROUGH_PRESET: u32 = 9 | 1 << 31;
+/// The dictionary of level 9. The encoder takes eleven times its size.
+const XZ_DICTIONARY: u64 = 64 << 20;
 const ZSTD_LEVEL: i32 = 9;
+const ZSTD_THOROUGH_LEVEL: i32 = 19;
 /// The largest window that `zstd -d` takes without a flag.
 const ZSTD_WINDOW_LOG: u32 = 27;
 const COPY_BUFFER: usize = 256 << 10;
 
-/// How hard to deflate. The other codecs' higher levels would take an hour for an image's layer.
+/// How hard to compress.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Effort {
-    /// About 3% more bytes of machine code than zlib writes by default.
+    /// Of deflate, about 3% more bytes of machine code than zlib writes by default.
     Quick,
-    /// About 1% fewer, in four times the time.
+    /// Of deflate, about 1% fewer, in four times the time. zstd and xz get their highest usual level.
     Thorough,
 }
 
@@ -55,26 +61,17 @@ pub(crate) fn stream(
         Codec::Zlib => zlib(out, copy),
         Codec::Zstd => {
             let options = Zstd {
-                level: ZSTD_LEVEL,
+                level: match effort {
+                    Effort::Quick => ZSTD_LEVEL,
+                    Effort::Thorough => ZSTD_THOROUGH_LEVEL,
+                },
                 window_log: ZSTD_WINDOW_LOG,
                 has_checksum: true,
             };
             options.encode(size, out, copy)
         }
         Codec::Xz => {
-            let affordable = (memory::budget() / XZ_THREAD_MEMORY) as usize;
-            let threads = hiparch_files::spare_threads(affordable.max(1));
-            let _memory = memory::reserve(threads.max(1) as u64 * XZ_THREAD_MEMORY);
-            let check = liblzma::stream::Check::Crc64;
-            // Even with one thread, the encoder that writes blocks starts one of its own.
-            let stream = match threads {
-                0 => liblzma::stream::Stream::new_easy_encoder(XZ_PRESET, check)?,
-                _ => liblzma::stream::MtStreamBuilder::new()
-                    .preset(XZ_PRESET)
-                    .threads(threads as u32)
-                    .check(check)
-                    .encoder()?,
-            };
+            let (stream, _memory) = xz(effort, size)?;
             let mut encoder = liblzma::write::XzEncoder::new_stream(out, stream);
             copy(&mut encoder)?;
             encoder.finish().map(drop)
@@ -85,6 +82,31 @@ pub(crate) fn stream(
             encoder.finish().map(drop)
         }
     }
+}
+
+/// An xz encoder for `size` bytes, and the memory that it takes.
+fn xz(effort: Effort, size: u64) -> io::Result<(Stream, Reservation)> {
+    if effort == Effort::Thorough {
+        let dictionary = size.clamp(1 << 20, XZ_DICTIONARY);
+        let memory = memory::reserve(11 * dictionary);
+        let mut options = LzmaOptions::new_preset(XZ_THOROUGH_PRESET)?;
+        options.dict_size(dictionary as u32);
+        let stream = Stream::new_stream_encoder(Filters::new().lzma2(&options), Check::Crc64)?;
+        return Ok((stream, memory));
+    }
+    let affordable = (memory::budget() / XZ_THREAD_MEMORY) as usize;
+    let threads = hiparch_files::spare_threads(affordable.max(1));
+    let memory = memory::reserve(threads.max(1) as u64 * XZ_THREAD_MEMORY);
+    // Even with one thread, the encoder that writes blocks starts one of its own.
+    let stream = match threads {
+        0 => Stream::new_easy_encoder(XZ_PRESET, Check::Crc64)?,
+        _ => MtStreamBuilder::new()
+            .preset(XZ_PRESET)
+            .threads(threads as u32)
+            .check(Check::Crc64)
+            .encoder()?,
+    };
+    Ok((stream, memory))
 }
 
 /// Compresses what `fill` writes with zlib, and passes on what it returns.

@@ -8,7 +8,7 @@ use super::archive::zip::Zip;
 use super::archive::{Archive, Changes, Content, Package};
 use super::error::{At, Error};
 use super::plan::Plan;
-use super::report::Rewritten;
+use super::report::{Note, Rewritten};
 use super::scratch::Scratch;
 use super::{binary, members};
 use crate::Location;
@@ -81,6 +81,11 @@ impl Rewriter<'_> {
                 .keep_smaller(codec, file.len(), |effort, out| {
                     encode::stream(codec, effort, plain.clone(), plain.len(), out)
                 })?;
+            if packed.len() > file.len() {
+                let text = "it has grown, because it was compressed better than prune can; \
+                    compress its content again in the way that it was made";
+                rewritten.log.notes.push(Note::new(path.clone(), text));
+            }
             rewritten.content = Some(packed.into());
         }
         Ok(rewritten)

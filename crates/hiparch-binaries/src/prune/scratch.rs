@@ -73,7 +73,7 @@ impl Scratch {
     ) -> Result<(Extent, T), Error> {
         let keep = |effort| self.at_directory(self.keep(|out| compress(effort, out)));
         let quick = keep(Effort::Quick)?;
-        if quick.0.len() < before || !matches!(codec, Codec::Deflate | Codec::Gzip) {
+        if quick.0.len() < before || matches!(codec, Codec::Zlib | Codec::Bzip2) {
             return Ok(quick);
         }
         drop(quick);
