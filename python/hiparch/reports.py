@@ -322,6 +322,7 @@ class LibraryChange:
 
     path: str
     change: str
+    into: list[str]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hiparch_binaries::{Ignore, Installation, Inventory, ReadOptions, SearchPath};
+use hiparch_binaries::{Installation, Inventory, ReadOptions};
 use hiparch_build::Project;
 use hiparch_host::gpu::{GpuError, Gpus, LazyGpus};
 use hiparch_host::{Config, Env, read_catalogs};
@@ -115,17 +115,11 @@ impl Context {
     }
 
     /// Reads an installation, and shows the progress.
-    pub fn installation(
-        &self,
-        paths: &[PathBuf],
-        ignore: &Ignore,
-        deps: Option<&SearchPath>,
-    ) -> Installation {
+    pub fn installation(&self, paths: &[PathBuf], options: ReadOptions) -> Installation {
         output::progress::watch(|progress| {
             let options = ReadOptions {
-                ignore: Some(ignore),
-                deps,
                 progress: Some(progress),
+                ..options
             };
             Installation::read(&self.catalog, paths, options)
         })

@@ -46,11 +46,12 @@ pub fn artifacts(
     let is_runtime = !(reports.iter().flat_map(|it| &it.files)).any(|row| row.kind.is_product());
     // A library that the machine must now have ties it to some releases, and that is no loss.
     let leaves_to_machine = (fates.libraries.iter()).any(|it| it.change == Change::External);
+    let stopped = ranges.stopped();
     let compare = |at| {
         let levels = reports.map(|report| support(report, at, is_runtime));
         let mut causes = fates.losses[at].clone();
         if !leaves_to_machine {
-            causes.extend(ranges.stopped(at));
+            causes.extend(stopped[at].iter().cloned());
         }
         if let [Support::None | Support::Full, Support::Partial] = levels {
             causes.extend(short(&after, at));
@@ -139,7 +140,9 @@ fn processors(
             DataFile::names(target, &gpu.processor)
                 || fit_as_reported(catalog, &target.without_features(), gpu).runs()
         };
-        may_be_any || held.iter().any(serves)
+        // Early silicon was never sold, and every release drops it in the end.
+        let is_early = (catalog.processor(&gpu.processor)).is_some_and(|it| it.llvm_last.is_some());
+        may_be_any && !is_early || held.iter().any(serves)
     };
     let known = catalog.processors().iter().filter(|it| !it.is_generic());
     let all = known.map(|it| TargetId::bare(&it.name)).chain(others);

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use hiparch_targets::Catalog;
 use hiparch_targets::library::stem;
 
+use super::moves::Moves;
 use super::side::{Builds, Item};
 use super::{Change, Library, pairs};
 
@@ -44,16 +45,31 @@ pub(super) fn follow(
         }
     };
 
-    // A new library may be the code of one that is gone, under another name.
+    // Symbols show where the code went that is no longer under its name.
     let namesakes = pairs::by_name(old, new);
+    let moves = Moves::new([old, new], &namesakes);
+    let has_left = |at: usize| match namesakes[at] {
+        Some(to) => !new[to].items.iter().any(Item::has_code),
+        None => departure(&old[at]) == Change::Removed,
+    };
+    let traces = Vec::from_iter(old.iter().enumerate().map(|(at, builds)| {
+        let traceable = (builds.items.iter()).filter(|it| it.has_code() && has_left(at));
+        BTreeSet::from_iter(traceable.flat_map(|it| moves.of(it)))
+    }));
+
+    // Without those, a new library may be the code of one that is gone, under another name.
     let runs = |it: &Builds| it.runs.contains(&true);
     let counts = |it: &Builds| runs(it) && !it.items[0].is_passing;
     let is_removed = |at: &usize| {
         let (it, is_gone) = (&old[*at], namesakes[*at].is_none());
-        is_gone && counts(it) && departure(it) == Change::Removed
+        let mut with_code = it.items.iter().filter(|it| it.has_code());
+        let is_open = traces[*at].is_empty() && !with_code.all(|it| moves.has_vanished(it));
+        is_gone && counts(it) && has_left(*at) && is_open
     };
     let had_code = old.iter().zip(&namesakes).filter(|(it, _)| runs(it));
-    let taken: HashSet<_> = had_code.filter_map(|(_, to)| *to).collect();
+    let mut taken: HashSet<_> = had_code.filter_map(|(_, to)| *to).collect();
+    let traced = (old.iter().zip(&traces)).filter(|(it, _)| counts(it));
+    taken.extend(traced.flat_map(|(_, it)| it).copied().flatten());
     let mut added =
         Vec::from_iter((0..new.len()).filter(|at| counts(&new[*at]) && !taken.contains(at)));
     // So may one that is linked by a library that has lost its own code.
@@ -88,6 +104,10 @@ pub(super) fn follow(
         let others = successor.map_or(&[][..], |at| &new[at].items);
         let ran = |it: &&Item| (0..devices).any(|device| it.runs_on(device));
         for item in builds.items.iter().filter(ran) {
+            if !traces[at].is_empty() && !item.is_passing {
+                fates.add_moved(item, &traces[at], new);
+                continue;
+            }
             let same = same_build(item, builds, others);
             let mut heirs = Vec::from_iter(same.map_or(others, std::slice::from_ref));
             heirs.retain(|it| it.has_code());
@@ -121,18 +141,41 @@ fn same_build<'a>(item: &Item, builds: &Builds, others: &'a [Item]) -> Option<&'
 }
 
 impl Fates {
-    /// A device loses by `item` unless one of its `heirs` does as well there.
     fn add(&mut self, item: &Item, heirs: &[&Item], change: Option<Change>) {
         if item.is_passing && heirs.is_empty() {
             return;
         }
-        let path = item.path.clone();
-        (self.libraries).extend(change.map(|change| Library { path, change }));
+        self.libraries.extend(change.map(|change| Library {
+            path: item.path.clone(),
+            change,
+            into: Vec::new(),
+        }));
         let culprit = match (change, heirs) {
             (Some(Change::External), _) => return,
             (None, [heir]) => heir,
             _ => item,
         };
+        self.compare(item, heirs, culprit);
+    }
+
+    /// Each of the `parts` of `item` is in some of the `new` libraries, and has to run.
+    fn add_moved(&mut self, item: &Item, parts: &BTreeSet<&[usize]>, new: &[Builds]) {
+        let mut into = BTreeSet::new();
+        for holders in parts {
+            let builds = holders.iter().flat_map(|at| &new[*at].items);
+            let heirs = Vec::from_iter(builds.filter(|it| it.has_code()));
+            self.compare(item, &heirs, heirs[0]);
+            into.extend(heirs.iter().map(|it| it.path.clone()));
+        }
+        self.libraries.push(Library {
+            path: item.path.clone(),
+            change: Change::Moved,
+            into: Vec::from_iter(into),
+        });
+    }
+
+    /// A device loses by `culprit` unless one of the `heirs` does as well there as `item` did.
+    fn compare(&mut self, item: &Item, heirs: &[&Item], culprit: &Item) {
         for (at, losses) in self.losses.iter_mut().enumerate() {
             let is_worse = |heir: &&Item| heir.standings[at].is_worse_than(item.standings[at]);
             if item.runs_on(at) && heirs.iter().all(is_worse) {

@@ -3,6 +3,7 @@
 mod artifacts;
 mod catalogs;
 mod libraries;
+mod moves;
 mod names;
 mod pairs;
 mod releases;
@@ -81,6 +82,8 @@ pub struct Library {
     pub path: Location,
     /// What became of it.
     pub change: Change,
+    /// The files that have its code now, if that has moved.
+    pub into: Vec<Location>,
 }
 
 /// What became of a library's device code.
@@ -89,6 +92,8 @@ pub struct Library {
 pub enum Change {
     /// The library is gone. That is a loss, unless a new file of its own runs on the same GPUs.
     Removed,
+    /// Its code is in other files now. That is a loss on the GPUs that those do not run on.
+    Moved,
     /// This build of the library is gone. That is a loss on the GPUs that no other build runs on.
     Superseded,
     /// The library is gone and still needed, so the machine has to have it. That is no loss.
@@ -147,6 +152,15 @@ fn with_members(catalog: &Catalog, gpus: &[TargetId]) -> Vec<TargetId> {
         })
     });
     gpus.iter().cloned().chain(members).collect()
+}
+
+impl Report {
+    /// Whether a loss may be a move, which only shows in a comparison of installations that were
+    /// read with [`ReadOptions::kernels`](crate::ReadOptions::kernels).
+    pub fn needs_kernels(&self) -> bool {
+        let has_left = |it: &Library| matches!(it.change, Change::Removed | Change::CpuOnly);
+        self.libraries.iter().any(has_left)
+    }
 }
 
 impl Gpu {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hiparch_targets::{Catalog, TargetId, Version};
+use hiparch_targets::{Catalog, Version};
 
 use super::Limit;
 use crate::verify::{self, Report, Request, Rocm};
@@ -32,15 +32,22 @@ impl<'a> Ranges<'a> {
         self.limits(Ord::max, |was, is| self.lowered(was, is))
     }
 
-    /// The files that later releases have stopped loading on a device.
-    pub fn stopped(&self, device: usize) -> Vec<String> {
-        let lowered = self
-            .range(device)
-            .and_then(|(was, is)| self.lowered(was, is));
-        let gpu = &self.reports[1].gpus[device].target;
-        let failing = lowered.map(|(.., above)| self.failing(gpu, above));
-        let paths = failing.into_iter().flatten();
-        paths.map(|(path, _)| path.to_string()).collect()
+    /// For each device, the files that later releases have stopped loading on it.
+    pub fn stopped(&self) -> Vec<Vec<String>> {
+        let mut stopped = vec![Vec::new(); self.reports[1].gpus.len()];
+        let mut by_release = BTreeMap::<_, Vec<_>>::new();
+        for device in 0..stopped.len() {
+            let range = self.range(device);
+            if let Some((.., above)) = range.and_then(|(was, is)| self.lowered(was, is)) {
+                by_release.entry(above).or_default().push(device);
+            }
+        }
+        for (release, devices) in by_release {
+            for (at, path, _) in self.failing(&devices, release) {
+                stopped[at].push(path.to_string());
+            }
+        }
+        stopped
     }
 
     /// A range that has moved as a whole, or that comes with its runtime, has cut nobody off.
@@ -80,8 +87,8 @@ impl<'a> Ranges<'a> {
             let limit = limits.entry(new).or_insert_with(|| {
                 let runtime = is.runtime.iter();
                 let runtime = runtime.map(|it| format!("{it}: this runtime is of {}", is.text));
-                let files = self.failing(&gpu.target, outside).into_iter();
-                let files = files.map(|(path, reason)| format!("{path}: {reason}"));
+                let files = self.failing(&[device], outside).into_iter();
+                let files = files.map(|(_, path, reason)| format!("{path}: {reason}"));
                 Limit {
                     old: old.clone(),
                     new: new.clone(),
@@ -96,15 +103,18 @@ impl<'a> Ranges<'a> {
         limits.into_values().collect()
     }
 
-    /// The new files that fail on `gpu` under `rocm`, each with the reason.
-    fn failing(&self, gpu: &TargetId, rocm: Option<&Version>) -> Vec<(Location, String)> {
+    /// The new files that fail on `devices` under `rocm`, each with the device and the reason.
+    fn failing(&self, devices: &[usize], rocm: Option<&Version>) -> Vec<(usize, Location, String)> {
+        let gpus = (devices.iter()).map(|at| self.reports[1].gpus[*at].target.clone());
         let request = Request {
             rocm: rocm.cloned(),
-            ..Request::of(std::slice::from_ref(gpu))
+            ..Request::of(&Vec::from_iter(gpus))
         };
-        let rows = verify::verify(self.catalog, self.new, &request).files;
-        let failing = rows.into_iter().filter(|it| it.cells[0].verdict.fails());
-        let reasons = failing.filter_map(|row| Some((row.path, row.cells[0].reason.clone()?)));
-        reasons.collect()
+        let mut failing = Vec::new();
+        for row in verify::verify(self.catalog, self.new, &request).files {
+            let cells = (devices.iter().zip(row.cells)).filter(|(_, it)| it.verdict.fails());
+            failing.extend(cells.filter_map(|(at, it)| Some((*at, row.path.clone(), it.reason?))));
+        }
+        failing
     }
 }

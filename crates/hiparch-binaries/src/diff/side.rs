@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use hiparch_targets::fit::fit_as_reported;
 use hiparch_targets::{Catalog, TargetId, Vendor};
 
+use super::moves::{self, Symbol};
 use super::{Support, names};
 use crate::installation::Role;
 use crate::verify::{Cell, Kind, Report, Verdict};
@@ -21,6 +22,7 @@ pub(super) struct Item {
     pub is_passing: bool,
     /// The libraries that it links.
     pub needed: Vec<String>,
+    pub symbols: HashSet<Symbol>,
     /// One for each device. Empty without device code.
     pub standings: Vec<Standing>,
 }
@@ -101,14 +103,30 @@ pub(super) fn libraries(
             || *role == Role::Cache
     });
     let passing: HashSet<_> = passing.map(|(file, _)| tree.seen(&file.path)).collect();
-    let item = |path: &Location, standings| Item {
-        path: path.clone(),
-        parts: parts(installation, path),
-        is_data: false,
-        is_passing: passing.contains(path),
-        needed: (tree.get(path).and_then(|it| it.linkage.as_ref()))
-            .map_or(Vec::new(), |it| it.needed.clone()),
-        standings,
+    let mut files = HashMap::<_, Vec<_>>::new();
+    for component in (installation.components.iter()).filter(|it| it.kind != Kind::Data) {
+        for member in &component.members {
+            let file = installation.file(member);
+            let is_library = file.is_some_and(|it| it.host != Host::Raw);
+            let path = match component.kind {
+                Kind::Modules if is_library => &member.path,
+                _ => &component.path,
+            };
+            files.entry(path).or_default().extend(file);
+        }
+    }
+    let item = |path: &Location, standings: Vec<_>| {
+        let linkage = tree.get(path).and_then(|it| it.linkage.as_deref());
+        let files = files.get(path).into_iter().flatten().copied();
+        Item {
+            path: path.clone(),
+            parts: parts(installation, path),
+            is_data: false,
+            is_passing: passing.contains(path),
+            needed: linkage.map_or(Vec::new(), |it| it.needed.clone()),
+            symbols: moves::symbols(files, linkage.filter(|_| !standings.is_empty())),
+            standings,
+        }
     };
     let fits = |target: &TargetId, device| fit_as_reported(catalog, target, device).runs();
 

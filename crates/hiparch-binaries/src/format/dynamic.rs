@@ -18,6 +18,8 @@ use crate::tree::{Interest, Linkage};
 const DYNAMIC_SIZE: usize = 16;
 const SYMBOL_SIZE: usize = 24;
 const RELOCATION_SIZE: usize = 24;
+/// Linkers put a few symbols into each bucket of a hash table.
+const LONGEST_CHAIN: u64 = 1024;
 const PART: &str = "a table of the dynamic loader";
 
 /// Random access to a file, or to the parts of a stream that were kept.
@@ -125,6 +127,38 @@ impl Loaded<'_> {
         }
         names.sort();
         Ok(names)
+    }
+
+    /// The hashes of the exported symbols, which a GNU hash table lists after its buckets. The
+    /// lowest bit of each marks the end of a bucket's chain, and the true one follows from the bucket.
+    pub fn exports(&self) -> ReadResult<Vec<u32>> {
+        let Some(table) = value(&self.dynamic()?, elf::DT_GNU_HASH) else {
+            return Ok(Vec::new());
+        };
+        let words = |start: u64, count: u64| -> ReadResult<Vec<u32>> {
+            let bytes = self.read(table.saturating_add(4 * start), 4 * count)?;
+            let words = bytes.as_chunks().0.iter();
+            Ok(words.copied().map(u32::from_le_bytes).collect())
+        };
+        let [buckets, first, filters] = words(0, 3)?[..] else {
+            return Ok(Vec::new());
+        };
+        let start = 4 + 2 * u64::from(filters);
+        let chains = words(start, buckets.into())?;
+        let last = chains.iter().max().map_or(0, |it| it.saturating_sub(first));
+        let listed = words(start + u64::from(buckets), u64::from(last) + LONGEST_CHAIN)?;
+        let mut hashes = Vec::new();
+        for (bucket, chain) in (0..).zip(chains).filter(|(_, it)| *it >= first.max(1)) {
+            for word in listed.iter().skip((chain - first) as usize) {
+                let even = word & !1;
+                hashes.push(even | u32::from(even % buckets != bucket));
+                // Sound chains do not overlap.
+                if word & 1 == 1 || hashes.len() >= listed.len() {
+                    break;
+                }
+            }
+        }
+        Ok(hashes)
     }
 
     /// See "The .idata Section" and "Delay-Load Import Tables" in Microsoft's PE format.

@@ -21,6 +21,8 @@ pub struct ReadOptions<'a> {
     /// Where to find the ROCm libraries that are needed and not in the input. Without it they
     /// stay unchecked.
     pub deps: Option<&'a SearchPath>,
+    /// Whether to read the names of kernels too, which takes longer.
+    pub kernels: bool,
     /// Counts the work.
     pub progress: Option<&'a Progress>,
 }
@@ -50,7 +52,7 @@ impl Installation {
     /// Scans `paths`. For each library on disk it also scans the kpack archives and data
     /// directory that the library opens, and with [`ReadOptions::deps`] the libraries it needs.
     pub fn read(catalog: &Catalog, paths: &[impl AsRef<Path>], options: ReadOptions) -> Self {
-        let mut scanner = Self::scanner(catalog);
+        let mut scanner = Self::scanner(catalog).kernels(options.kernels);
         if let Some(progress) = options.progress {
             scanner = scanner.progress(progress);
         }

@@ -102,7 +102,11 @@ fn linkage(place: &Place, loaded: &Loaded) -> Option<Linkage> {
         ProblemKind::Damaged => log::debug!("{}: its linkage is not known: {error}", place.path),
         _ => place.problem(0, error.clone()),
     };
-    loaded.linkage(interest).inspect_err(report).ok()?
+    let mut linkage = loaded.linkage(interest).inspect_err(report).ok()??;
+    if place.scanner.kernels {
+        linkage.exports = loaded.exports().inspect_err(report).unwrap_or_default();
+    }
+    Some(linkage)
 }
 
 /// Passes all of `input`.

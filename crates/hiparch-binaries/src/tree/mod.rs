@@ -76,6 +76,8 @@ pub struct Linkage {
     pub runpath: Vec<String>,
     /// The undefined symbols of an ELF file that [`Interest::symbol`] asked for.
     pub imports: Vec<String>,
+    /// A hash of each symbol that an ELF file exports, if the scan was asked for kernels.
+    pub exports: Vec<u32>,
 }
 
 /// Every file and link that a program would find in the scanned paths.

@@ -192,6 +192,55 @@ fn each_library_is_followed_to_one_of_its_own() {
     }
 }
 
+/// Libraries as `PATH:KERNELS` or `PATH:KERNELS:TARGET`, with a letter for each kernel.
+fn with_kernels(text: &str) -> Installation {
+    let tree = text.split(' ').fold(Tree::default(), |tree, word| {
+        let parts = Vec::from_iter(word.split(':'));
+        let kernels = Vec::from_iter(parts[1].split_inclusive(|_| true));
+        let entry = |target: &&str| {
+            let flags = u32::from_le_bytes(code_object(target)[48..52].try_into().unwrap());
+            let code = hiparch_fixtures::code_object_with(6, flags as usize, &kernels);
+            (format!("hipv4-amdgcn-amd-amdhsa--{target}"), code)
+        };
+        let targets = parts.get(2..3).unwrap_or(&["gfx906", "gfx1100"]);
+        let code = match kernels[..] {
+            [] => Vec::new(),
+            _ => hiparch_fixtures::bundle_of(&Vec::from_iter(targets.iter().map(entry))),
+        };
+        tree.with(parts[0], shared_library(parts[0], &[], &code))
+    });
+    let options = ReadOptions {
+        kernels: true,
+        ..ReadOptions::default()
+    };
+    Installation::read(&Catalog::builtin(), &[tree.written().path()], options)
+}
+
+#[test]
+fn kernels_show_where_the_code_of_a_library_went() {
+    let both = "gfx906 gfx1100";
+    for (old, new, lost) in [
+        ("a:a b:b", "all:ab", ""),
+        ("a:a b:b z:z", "a:ab z:z", ""),
+        ("a:a b:b z:z", "a:ab b: z:z", ""),
+        ("all:abc z:z", "a:a b:bc z:z", ""),
+        ("a:a b:b z:z", "all:ab:gfx906 z:z", "gfx1100"),
+        ("all:abc z:z", "a:ab b:c:gfx906 z:z", "gfx1100"),
+        ("a:a b:b c:c", "all:ab", both),
+        ("all:ab c:c z:z", "a:a b:b z:z", both),
+        ("a:astu b:bstu z:z", "all:astu z:z", both),
+        ("a:abc b:d z:z", "all:ad z:z", both),
+        ("p/k:a q/k:a", "p/k:a", both),
+        ("old:abcs z:s", "new:ades z:s", ""),
+        ("old:abcs z:s", "new:defs z:s", both),
+    ] {
+        let sides = [old, new].map(with_kernels);
+        let report = diff::artifacts(&Catalog::builtin(), &sides[0], &sides[1], &[]);
+        let found = join(report.lost.iter().map(|it| &it.target), " ");
+        assert_eq!(found, lost, "{old} -> {new}");
+    }
+}
+
 #[test]
 fn a_gpu_that_later_releases_stop_serving_is_lost() {
     let new = libraries("libk.so=gfx9-generic,gfx11-generic");
@@ -218,6 +267,13 @@ fn linking_a_compiler_is_neither_code_to_lose_nor_a_stand_in() {
     assert_eq!(compare(&with_compiler, &plain, "gfx1100").1, "");
     let new = with_compiler.without("liba");
     assert_eq!(compare(&plain, &new, "gfx1100").1, "gfx1100");
+}
+
+#[test]
+fn chips_that_were_never_sold_are_no_loss_to_code_that_is_compiled_at_run_time() {
+    let linking = |soname| Tree::default().library("libMIOpen.so.1", &[soname], &[]);
+    let [old, new] = ["libhiprtc.so.6", "libhiprtc.so.7"].map(linking);
+    assert_eq!(compare(&old, &new, "").1, "");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use hiparch_binaries::diff;
+use hiparch_binaries::{ReadOptions, diff};
 use hiparch_host::read_catalogs;
 use hiparch_scripts::therock;
 use hiparch_targets::Catalog;
@@ -53,15 +53,13 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
                 old != new || old != Path::new("-"),
                 "standard input can be read only once"
             );
-            let ignore = args.ignore.patterns(&context.config);
-            let read = |path| context.installation(std::slice::from_ref(path), &ignore, None);
-            let sides = [old, new].map(read);
-            let has_code = |name: &str| {
-                let mut held = sides.iter().flat_map(|side| side.bytes().into_keys());
-                held.any(|target| target.processor == name)
-            };
-            let gpus = context.targets(&args.names, has_code)?;
-            diff::artifacts(&context.catalog, &sides[0], &sides[1], &gpus)
+            // The names of kernels take time, and are seldom needed. A pipe cannot be read again.
+            let is_stream = |it: &Path| it == Path::new("-") || !it.is_file() && !it.is_dir();
+            let has_stream = is_stream(old) || is_stream(new);
+            match artifacts(&args, context, has_stream)? {
+                report if report.needs_kernels() && !has_stream => artifacts(&args, context, true)?,
+                report => report,
+            }
         }
         _ => bail!(
             "cannot compare a catalog with binaries; give two catalogs or two sets of binaries"
@@ -74,6 +72,23 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
         output::diff::page(&report, old, new).write(path, &context.catalog)?;
     }
     Ok(Answer::of(report.lost.is_empty(), &report.problems))
+}
+
+fn artifacts(args: &Args, context: &Context, kernels: bool) -> Result<Report> {
+    let ignore = args.ignore.patterns(&context.config);
+    let options = ReadOptions {
+        ignore: Some(&ignore),
+        kernels,
+        ..ReadOptions::default()
+    };
+    let read = |path| context.installation(std::slice::from_ref(path), options);
+    let [old, new] = &[&args.old, &args.new].map(read);
+    let has_code = |name: &str| {
+        let mut held = [old, new].into_iter().flat_map(|it| it.bytes().into_keys());
+        held.any(|target| target.processor == name)
+    };
+    let gpus = context.targets(&args.names, has_code)?;
+    Ok(diff::artifacts(&context.catalog, old, new, &gpus))
 }
 
 /// The catalog that `path` names, if it names one.

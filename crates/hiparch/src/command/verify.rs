@@ -75,7 +75,12 @@ pub fn run(args: Args, context: &Context) -> Result<Answer> {
         deps.then(|| SearchPath::new(catalog, |name| context.env.var(name).map(Into::into)));
     let ignore = args.ignore.patterns(&context.config);
     let installation = LazyCell::new(|| {
-        let read = context.installation(&paths, &ignore, search.as_ref());
+        let options = hiparch_binaries::ReadOptions {
+            ignore: Some(&ignore),
+            deps: search.as_ref(),
+            ..Default::default()
+        };
+        let read = context.installation(&paths, options);
         if is_setup { read.into_whole() } else { read }
     });
     let gpus = match selection {

@@ -42,7 +42,11 @@ fn changes(report: &Report) -> Vec<String> {
         [] => "",
         _ => ", unless it only could not be read",
     };
-    let mut lines = Vec::from_iter(report.libraries.iter().map(|it| library(it) + doubt));
+    // Libraries that were merged into the same files share a line.
+    let mut sorted = Vec::from_iter(&report.libraries);
+    sorted.sort_by_key(|it| &it.into);
+    let groups = sorted.chunk_by(|a, b| !a.into.is_empty() && a.into == b.into);
+    let mut lines = Vec::from_iter(groups.map(|it| libraries(it) + doubt));
     lines.extend(report.lost.iter().map(|gpu| change("lost", gpu)));
     lines.extend(report.ceilings.iter().map(limit));
     lines.extend(report.floors.iter().map(limit));
@@ -50,15 +54,18 @@ fn changes(report: &Report) -> Vec<String> {
     lines
 }
 
-fn library(library: &Library) -> String {
-    let what = match library.change {
+fn libraries(alike: &[&Library]) -> String {
+    let into = Vec::from_iter(alike[0].into.iter().map(ToString::to_string));
+    let what = match alike[0].change {
+        Change::Moved => &format!("the code is now in {}", some_of(&into)),
         Change::Removed => "it is gone",
         Change::Superseded => "it is gone, and other builds of it are there",
         Change::External => "it is gone but still needed, so the machine has to have it",
         Change::CpuOnly => "it has no device code any more",
         Change::LostData => "these data files are gone, and their library is still there",
     };
-    format!("{}: {what}", library.path)
+    let paths = Vec::from_iter(alike.iter().map(|it| it.path.to_string()));
+    format!("{}: {what}", some_of(&paths))
 }
 
 fn limit(limit: &Limit) -> String {
