@@ -90,6 +90,7 @@ impl Language {
             _ if name.starts_with("dockerfile") || name.starts_with("containerfile") => {
                 Self::Docker
             }
+            (_, "") if name.starts_with("makefile") => Self::Make,
             (_, "j2" | "jinja" | "tmpl") => Self::of(stem)?,
             (_, "in") => match Self::of(stem) {
                 Some(Self::CMake) | None => Self::Template,

@@ -75,9 +75,44 @@ fn what_mostly_does_no_harm_is_a_note() {
     let job = r"cmake: enable_language(HIP) |> ci.yml: runs-on: ubuntu-24.04\nsteps:\n  - run: cmake -B build";
     let late = r"cmake: enable_language(HIP)\nif(NOT DEFINED CMAKE_HIP_ARCHITECTURES)\nset(CMAKE_HIP_ARCHITECTURES LIST)\nendif()";
     let detects = "export PYTORCH_ROCM_ARCH=$(amdgpu-arch | head -1)";
+    let fixed = r"cmake: set(GPU_TARGETS gfx906)\nfind_package(hip)";
+    let old =
+        r"cmake: if(AMDGPU_TARGETS)\nset(NAME ${AMDGPU_TARGETS} CACHE STRING x FORCE)\nendif()";
+    let image = r"Dockerfile: FROM rocm/dev:TAG\nRUN COMMAND";
+    let retired = image.replace("COMMAND", "hipcc --offload-arch=gfx940 k.hip");
+    let pattern = "a.sh: gpu=$(rocminfo | grep -oE 'gfx[0-9]+')";
+    let recipe = "package.py: flags.append('--amdgpu-target=' + gpus)";
     for (harmless, harmful) in [
         (
-            job.to_owned(),
+            fixed.into(),
+            format!("{fixed} |> README.md: cmake -DGPU_TARGETS=gfx90a ."),
+        ),
+        (
+            old.replace("NAME", "CMAKE_HIP_ARCHITECTURES"),
+            old.replace("NAME", "AMDGPU_TARGETS"),
+        ),
+        (
+            retired.replace("TAG", "ours"),
+            retired.replace("TAG", "7.2"),
+        ),
+        (
+            image.replace(
+                "COMMAND",
+                "pip install git+https://example.org/flash-attention.git",
+            ),
+            image.replace("COMMAND", "cmake -DGGML_HIP=ON"),
+        ),
+        (
+            pattern.into(),
+            format!(r"{pattern}\nmake GPU_TARGETS=${{GPUS:-$gpu}}"),
+        ),
+        (format!("copies/q/{recipe}"), format!("builtin/q/{recipe}")),
+        (
+            "README.md: hipcc -mxnack a.hip".into(),
+            "a.sh: hipcc -mxnack a.hip".into(),
+        ),
+        (
+            format!(r"{job}\n  - run: ctest"),
             format!(r"{job}\n  - uses: actions/upload-artifact@v4"),
         ),
         (late.replace("LIST", "gfx900"), late.replace("LIST", "${A}")),

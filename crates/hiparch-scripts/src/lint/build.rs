@@ -3,8 +3,8 @@
 use hiparch_targets::dialect::{Dialect, Numbering, Via};
 use hiparch_targets::fixed::scripts::{
     BUILD_NO_KERNELS, CMAKE_BACKENDS, CUDA_WORDS, DEVICE_ONLY, FOREIGN_PARTS, OPTION_PARTS,
-    PATH_PARTS, PIP_COMMANDS, PIPS, PRESETS, PYPROJECT, ROCM_WORDS, SOURCE_ENDINGS, TARGET_PARTS,
-    TOOLCHAIN_PARTS, TORCH_EXTENSION, TRUE_WORDS,
+    PATH_PARTS, PIP_COMMANDS, PIPS, PRESETS, PRETENDED_GPUS, PYPROJECT, ROCM_WORDS, SOURCE_ENDINGS,
+    TARGET_PARTS, TOOLCHAIN_PARTS, TORCH_EXTENSION, TRUE_WORDS,
 };
 use hiparch_targets::flags::OFFLOAD_ARCH;
 
@@ -100,6 +100,15 @@ impl<'a> Build<'a> {
     /// The project of the tree that it builds.
     pub fn project(&self) -> Option<&'a Script<'a>> {
         self.callee.clone().own()
+    }
+
+    /// Whether the project that it builds is unseen, and may have a default list.
+    pub fn is_unseen(&self, context: &Context<'a>) -> bool {
+        let mut uses = self.own.iter().chain(&self.inherited);
+        // The dialects know what a project does whose backend for ROCm is turned on by name.
+        let is_known =
+            |it: &&Use| is_switch(self.script, it) && context.is_projects_own(it.name.text);
+        self.tool != Tool::Compiler && self.project().is_none() && !uses.any(is_known)
     }
 
     fn row(&self, context: &Context<'a>) -> Option<&'a Dialect> {
@@ -201,6 +210,9 @@ impl<'a> Build<'a> {
         words.iter().any(is_variable) && self.own.iter().any(is_unset)
             || words.iter().any(is_file)
             || forwards
+            || PRETENDED_GPUS
+                .iter()
+                .any(|it| script.root.text.contains(it))
             || is_packaged
     }
 
@@ -237,6 +249,10 @@ impl<'a> Build<'a> {
         let is_for_rocm = is_switched
             || image.iter().any(|it| has_part(it.text(), "rocm"))
             || self.own.iter().any(names_compiler);
+        let has_rocm = || {
+            let mut near = script.scope(command).into_iter().flatten();
+            near.any(|it| has_part(it.text(), "rocm"))
+        };
         // pip finds a wheel for most names.
         let is_path = |it: Word| {
             it.text.starts_with('.') && !it.text.ends_with(".whl") || it.text.starts_with("git+")
@@ -277,8 +293,11 @@ impl<'a> Build<'a> {
         };
         match (self.tool, project, row) {
             (Tool::Compiler, ..) => lack(OFFLOAD_ARCH, false),
-            // A package for several vendors asks the installed PyTorch, and not a switch.
-            (Tool::Pip, Some(project), _) if !is_for_rocm && !project.is_cmake() || !is_source => {
+            (Tool::Pip, Some(_), _) if !is_source => None,
+            // A project for several vendors asks what is installed, and not a switch.
+            (tool, Some(project), _)
+                if !project.is_cmake() && !is_for_rocm && (tool == Tool::Pip || !has_rocm()) =>
+            {
                 None
             }
             (_, Some(project), _) => {
@@ -340,13 +359,6 @@ impl<'a> Build<'a> {
             }
             (_, None, None) => unnamed,
         }
-    }
-
-    /// Whether it turns any option on.
-    pub fn turns_on(&self) -> bool {
-        self.own
-            .iter()
-            .any(|it| it.role == Role::Define && is_among(self.script.text(it), TRUE_WORDS))
     }
 }
 

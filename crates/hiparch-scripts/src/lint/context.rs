@@ -16,6 +16,7 @@ use super::ties::releases;
 use super::tool::file_run;
 use crate::facts::{Command, Role, Script, Use};
 use crate::language::Language;
+use crate::source::Source;
 use crate::word::{find_word, has_part};
 
 pub(super) struct Context<'a> {
@@ -161,16 +162,34 @@ impl<'a> Context<'a> {
             .get_or_init(|| Project::of(script))
     }
 
-    /// The ROCm release that a command's file is tied to, or else the files that run it.
+    /// The ROCm release that a command's file is tied to, or else its runners or its helpers.
     pub fn release(&self, script: &Script<'a>, command: &Command) -> Option<Version> {
-        let named_in = |script: &Script<'a>, command: &Command| {
+        let named_in = |script: &Script<'a>, source: &Source| {
             let memo = &self.memos[script.index].releases;
             let all = memo.get_or_init(|| releases(self.catalog, script));
-            all.get(&*command.source.name).cloned()
+            all.get(&*source.name).cloned()
         };
-        let runners = || self.runners(script).iter();
-        named_in(script, command)
-            .or_else(|| runners().map(|(it, call)| named_in(it, call)).max()?)
+        let runners = || {
+            self.runners(script)
+                .iter()
+                .map(|(it, _)| named_in(it, it.root))
+        };
+        // What a script sources is not followed, and mostly lies beside it.
+        let helpers = || {
+            let is_helper = |it: &&Script| {
+                it.root.language == Language::Shell
+                    && it.root.directory() == script.root.directory()
+            };
+            let all = (script.root.language == Language::Shell && !script.is_whole())
+                .then_some(self.scripts)?;
+            all.iter()
+                .filter(is_helper)
+                .filter_map(|it| named_in(it, it.root))
+                .max()
+        };
+        named_in(script, command.source)
+            .or_else(|| runners().max()?)
+            .or_else(helpers)
     }
 
     /// The uses of a name in all scripts and documents of the tree.

@@ -100,17 +100,21 @@ fn job_without_gpu(script: &Script, command: &Command) -> Option<&'static str> {
     }
 }
 
-/// Whether the CI job of a command neither keeps nor runs what it builds.
+/// Whether the CI job of a command neither keeps what it builds, nor runs it on other nodes.
 pub(super) fn only_compiles(script: &Script, command: &Command) -> bool {
     let job = script.section(command);
     let keeps = |it: &Command| {
-        has_part(it.text(), PUBLISHING_WORDS)
+        it.is(&script.conventions.schedulers)
+            || has_part(it.text(), PUBLISHING_WORDS)
             || script
                 .uses_in(it)
                 .iter()
                 .any(|it| is_among(it.name.text, PUBLISHING_WORDS))
     };
-    !command.is_in_image && !job.iter().any(keeps) && !runs_programs(script, job)
+    let is_thrown_away = command
+        .after("-o")
+        .is_some_and(|it| it.text.starts_with("/tmp/"));
+    is_thrown_away && command.has("-c") || !command.is_in_image && !job.iter().any(keeps)
 }
 
 /// The commands that name the container image in which a command runs.

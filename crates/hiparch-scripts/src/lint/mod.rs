@@ -172,7 +172,9 @@ fn apply<'a>(
             if rule.is_rename() && !is_whole {
                 fault.edits.clear();
             }
+            let is_warning = rule.description().severity == Severity::Warning;
             let fault = fault
+                .note_if(is_warning && ties::is_aside(source, script))
                 .unless(
                     is_unit_test(source) && !rule.is_rename(),
                     "unit tests give wrong values on purpose",

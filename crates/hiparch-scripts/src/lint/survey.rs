@@ -98,9 +98,11 @@ pub fn survey(catalog: &Catalog, source: &Path) -> Result<Survey, Remark> {
             .map(|it| Line::at(it.source, it.span.start));
     })?;
     survey.overrules = outcome.findings;
+    // A fixed list overrules whoever asks here, even if the project offers no choice.
+    let matters = |it: &Finding| it.severity != Severity::Note || it.rule == Rule::OverriddenChoice;
     survey
         .overrules
-        .retain(|it| it.severity != Severity::Note && build_files.contains(&it.path));
+        .retain(|it| matters(it) && build_files.contains(&it.path));
     Ok(survey)
 }
 

@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
-use hiparch_targets::fixed::scripts::{HCC, HCC_LAST_ROCM, MACHINE_WORDS};
+use hiparch_targets::fixed::scripts::{HCC, HCC_LAST_ROCM, MACHINE_WORDS, SPACK_REPOSITORY};
 use hiparch_targets::{Catalog, Version};
 
+use super::recipe::package;
 use crate::facts::{Command, Script};
+use crate::language::Language;
+use crate::source::Source;
 use crate::word::{has_part, has_word, is_among};
 
 /// The newest ROCm release that each file of a script names, in its path or its commands.
@@ -98,4 +101,15 @@ pub(super) fn is_trial(script: &Script, command: &Command) -> bool {
     command
         .source
         .is_below(&script.conventions.trial_directories)
+}
+
+/// Whether a file builds nothing that its project ships: a document, or a copy of another's recipe.
+pub(super) fn is_aside(source: &Source, script: &Script) -> bool {
+    let is_copy = |name| {
+        let top = source.top.file_name().unwrap_or_default();
+        source.file_name() == "package.py"
+            && !source.is_below(SPACK_REPOSITORY)
+            && !has_part(&top.to_string_lossy(), name)
+    };
+    source.language == Language::Document || package(script).is_some_and(is_copy)
 }

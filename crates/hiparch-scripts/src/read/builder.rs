@@ -162,7 +162,15 @@ impl<'a> Builder<'a> {
             let (before, rest) = text.split_at(at);
             let character = char::from(text.as_bytes()[at]);
             if character == '-' {
-                if !before.ends_with(|c| is_word(c) || "-/.$".contains(c)) {
+                // The first dash of `${NAME:---flag}` is the shell's.
+                let opens = |end| {
+                    before
+                        .strip_suffix(end)
+                        .is_some_and(|it| it.trim_end_matches(is_word).ends_with("${"))
+                };
+                if !before.ends_with(|c| is_word(c) || "-/.$".contains(c)) && !opens(":")
+                    || opens(":-")
+                {
                     self.option(word.part(rest), open);
                 }
             } else if before.ends_with('\\') || is_in_triple_quote(text, at) {

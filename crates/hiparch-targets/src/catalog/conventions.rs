@@ -38,8 +38,6 @@ conventions! {
     set_by_images: BTreeMap<String, Vec<String>>,
     /// Programs and functions that list the GPUs of the machine.
     detectors: Vec<String>,
-    /// Detectors whose output no longer starts with a line that is no GPU, each with that line.
-    lost_first_lines: BTreeMap<String, String>,
     /// Computers that scripts are named after, in lower case, each with the processors of its GPUs.
     machines: BTreeMap<String, Vec<String>>,
     /// The letters before the number in a name for a GPU, in lower case.

@@ -267,6 +267,13 @@ impl<'a> Directories<'a> {
             _ => None,
         };
         match (self.made.get(name), in_tree) {
+            // A build directory may have a subdirectory of the same name.
+            (Some(Holds::Scratch), Some(path))
+                if matches!(place.last(), Some(Holds::Tree(_)))
+                    && path.join("CMakeLists.txt").exists() =>
+            {
+                Holds::Tree(path)
+            }
             (Some(holds), _) => holds.clone(),
             (None, Some(path))
                 if !self.is_for_build(name) || path.join("CMakeLists.txt").exists() =>

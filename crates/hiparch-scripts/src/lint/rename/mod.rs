@@ -31,6 +31,8 @@ pub(super) struct Decision<'a> {
     pub verdict: Verdict,
     /// Whether the place passes the option to a project.
     pub is_caller: bool,
+    /// Whether the old name does no harm there: it is only text, or the project accepts it.
+    pub is_harmless: bool,
     pub edits: Vec<Edit>,
     /// The vendored directory whose code needs the old name.
     blocker: Option<String>,
@@ -227,6 +229,12 @@ impl<'a> Judge<'a> {
                     .blocker(source)
                     .filter(|_| verdict.kept == Some(Reason::CalleeNeedsOld)),
                 is_caller: uses.get(&at).is_some_and(|it| it.role == Role::Define),
+                is_harmless: uses
+                    .get(&at)
+                    .is_none_or(|it| script.command(it).handles_text())
+                    || self
+                        .plan_around(script, source)
+                        .is_some_and(|it| it.accepts_old),
                 edits: edits.into_iter().flatten().collect(),
                 source,
                 span,
@@ -235,6 +243,15 @@ impl<'a> Judge<'a> {
         };
         let is_use = |it: &Decision| uses.contains_key(&it.span.start);
         with_code(places.map(decide).collect(), is_use)
+    }
+
+    /// The plan of the CMake project that runs a file, or else holds it.
+    fn plan_around(&self, script: &Script, source: &Source) -> Option<&Plan<'a>> {
+        let above = || {
+            self.plans
+                .get(&self.callees.project_above(source.directory())?.index)
+        };
+        self.plans.get(&script.index).or_else(above)
     }
 
     fn of_use(&self, script: &'a Script<'a>, at: &'a Use<'a>) -> Verdict {
@@ -273,10 +290,7 @@ impl<'a> Judge<'a> {
             std::ptr::eq(it.source, source) && it.words.iter().any(|word| word.span().contains(&at))
         };
         let command = script.commands.iter().find(is_here);
-        let project = Some(script)
-            .filter(|it| it.is_cmake())
-            .or_else(|| self.callees.project_above(source.directory()));
-        let plan = project.map(|it| &self.plans[&it.index]);
+        let plan = self.plan_around(script, source);
         let is_field = before.ends_with('@') && source.after(at + OLD.len()).starts_with('@');
         let follows_code = |otherwise: Reason| match uses.values().all(|it| it.kept.is_none())
             && !uses.is_empty()
@@ -347,6 +361,7 @@ impl<'a> Judge<'a> {
                     span: option.name.span(),
                     verdict: Verdict::rename(true),
                     is_caller: true,
+                    is_harmless: false,
                     edits: Vec::new(),
                     blocker: None,
                 }

@@ -30,6 +30,8 @@ pub(super) struct Plan<'a> {
     pub callers: Verdict,
     /// Whether passing the new name misses something, as the project stands.
     pub ignores_new: bool,
+    /// Whether the project takes the old name on purpose, beside another option.
+    pub accepts_old: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -49,6 +51,7 @@ impl<'a> Plan<'a> {
             home: None,
             callers: keep,
             ignores_new: false,
+            accepts_old: false,
         };
         let is_forwarded = |at: &&Use| {
             let command = script.command(at);
@@ -83,6 +86,8 @@ impl<'a> Plan<'a> {
             _ if plan.feeds(OLD, NEW) || sets_old && sets_new => plan.for_both_names(),
             _ => plan.for_old_name(sets_old, sets_new),
         }
+        plan.accepts_old = !(sets_old && plan.is_whole())
+            && variable_uses(script, OLD).any(|it| script.command(it).chain.is_some());
         if with_fallback && plan.is_whole() {
             let first = script.command(plan.old[0]);
             // A module or script that nothing visibly runs has no place for a fallback.

@@ -1,10 +1,9 @@
 //! Values of `HSA_OVERRIDE_GFX_VERSION` that stop the runtime.
 
-use hiparch_targets::fixed::scripts::{GPU_PARTS, PROCESS_STARTERS, RUNTIME_STARTERS};
 use hiparch_targets::overrides::{GfxVersion, VARIABLE};
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
-use crate::facts::{Command, Mode, Role, Use};
+use crate::facts::{Role, Use};
 use crate::language::Language;
 use crate::word::has_part;
 
@@ -15,14 +14,9 @@ pub(super) const RULE: Description = Description {
     summary: "The runtime refuses a value of HSA_OVERRIDE_GFX_VERSION",
     explanation: "The runtime reads the variable as three decimal numbers, such as 10.3.0 \
         for gfx1030. With any other text, an empty one included, it finds no GPU at all. To pass \
-        the variable on only if it is set, name it without a value. A version suits one family \
-        of GPUs, so a launcher should set it only for those.",
+        the variable on only if it is set, name it without a value.",
     keywords: |_| vec!["HSA_OVER"],
-    checks: &[
-        Check::Setting(check),
-        Check::Setting(late),
-        Check::Setting(imposed),
-    ],
+    checks: &[Check::Setting(check)],
 };
 
 fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
@@ -94,62 +88,4 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
         .unless(unsets, "this unsets the variable")
         .unless(is_tested, "the value is tested first")
         .into()
-}
-
-/// A Python program that sets the variable once it has started the runtime, which reads it once.
-fn late<'a>(_: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
-    let command = script.command(at);
-    if at.name.text != VARIABLE || !command.text().starts_with("os.environ") {
-        return None;
-    }
-    // The body of a function may run at any time.
-    let is_top = |it: &&Command| it.source.before(it.span.start).is_empty();
-    let outermost = script.branches(command).last().unwrap_or(command);
-    let earlier = script.commands[..outermost.index].iter().filter(is_top);
-    let earlier = earlier.filter(|_| is_top(&outermost));
-    let starts = |it: &&Command| RUNTIME_STARTERS.iter().any(|name| it.text().contains(name));
-    let start = script.conditions(command).chain(earlier).find(starts)?;
-    let message = format!(
-        "the runtime has already read {VARIABLE} at {}",
-        start.place()
-    );
-    let is_inherited = script
-        .commands
-        .iter()
-        .any(|it| has_part(it.text(), PROCESS_STARTERS));
-    Fault::at(script, at, message)
-        .help("set it before the first call that touches the GPU")
-        .unless(is_inherited, "it may be for another process")
-        .into()
-}
-
-/// A script for many machines that gives every GPU one version.
-fn imposed<'a>(_: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
-    let Role::Export(mode) = Some(at.role).filter(|_| at.name.text == VARIABLE)? else {
-        return None;
-    };
-    let command = script.command(at);
-    let is_default = mode == Mode::Default || script.text(at).contains(":-");
-    // A script or container without conditions is for one machine, but a program goes to all users.
-    let is_for_many = command.guard.is_some() || is_default && script.root.language.is_code();
-    if script.root.language == Language::Document || !is_for_many {
-        return None;
-    }
-    let is_about_gpu =
-        |it: &Command| it.text().to_lowercase().contains("gfx") || it.has_part(GPU_PARTS);
-    if at.value.items.len() != 1 || script.conditions(command).any(is_about_gpu) {
-        return None;
-    }
-    let message = "every GPU gets this version, and those of another family then fail";
-    let is_asked = script
-        .flow(at)
-        .open
-        .iter()
-        .any(|it| has_part(it, "override gfx"));
-    Some(
-        Fault::at(script, at, message)
-            .help("set it only for the GPUs that need it")
-            .weigh(Severity::Warning)
-            .unless(is_asked && !is_default, "the user gives the version"),
-    )
 }

@@ -5,7 +5,7 @@ use hiparch_targets::fixed::scripts::{
 };
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
-use crate::facts::{Mode, NEW, OLD, Role, Shape, Use};
+use crate::facts::{Mode, NEW, OLD, Role, Use};
 use crate::language::Language;
 use crate::lint::machine::{runs_programs, without_gpu};
 use crate::lint::ties::is_trial;
@@ -20,15 +20,8 @@ pub(super) const RULE: Description = Description {
         give different binaries on different machines, and a failure or the compiler's default \
         where there is no GPU. Name the targets, or let the user replace or request the \
         detection.",
-    keywords: |catalog| {
-        catalog
-            .conventions()
-            .lost_first_lines
-            .keys()
-            .map(|it| &**it)
-            .collect()
-    },
-    checks: &[Check::Setting(check), Check::Setting(second_line)],
+    keywords: |_| vec![],
+    checks: &[Check::Setting(check)],
 };
 
 fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
@@ -91,22 +84,6 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
                 "the program runs where it is built",
             ),
     })
-}
-
-/// The GPU taken by its place in the output of a detector, which has lost its first line.
-fn second_line<'a>(_: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
-    let text = at
-        .mode()
-        .filter(|_| at.value.shape != Shape::Sequence)
-        .map(|_| script.text(at))?;
-    let mut detectors = script.conventions.lost_first_lines.iter();
-    let (detector, line) = detectors.find(|(name, _)| text.contains(*name))?;
-    let filter = text.split_once(detector)?.1.lines().next()?;
-    let skips = ["+2", "2p", "1d", "NR==2", "[1]", "[1:]"]
-        .iter()
-        .any(|it| filter.contains(it));
-    let message = format!("this skips the first GPU: {detector} no longer prints {line} before it");
-    skips.then(|| Fault::at(script, at, message).help(format!("leave {line} out by its name")))
 }
 
 /// Whether what a script builds is for the machine that runs the script.

@@ -1,13 +1,12 @@
 //! Targets and flags that cannot be built together.
 
-use hiparch_targets::fixed::scripts::DEVICE_SANITIZER;
 use hiparch_targets::flags::{self, CODE_OBJECT_VERSION};
 use hiparch_targets::{Processor, check_clashes};
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
 use crate::facts::Use;
 use crate::lint::lists::processor_of;
-use crate::lint::project::{is_target_flag, list_uses};
+use crate::lint::project::is_target_flag;
 use crate::lint::purpose::Purpose;
 
 pub(super) const RULE: Description = Description {
@@ -17,14 +16,9 @@ pub(super) const RULE: Description = Description {
     summary: "Targets or flags cannot be built together",
     explanation: "All IDs of one processor must name the same features: gfx90a beside \
         gfx90a:xnack+ is refused, while gfx90a:xnack- beside gfx90a:xnack+ is fine. Generic \
-        targets need code object version 6. clang leaves the address sanitizer out of the device \
-        code of every target that lacks xnack+.",
+        targets need code object version 6.",
     keywords: |_| vec![],
-    checks: &[
-        Check::List(clash),
-        Check::List(generic),
-        Check::Script(sanitizer),
-    ],
+    checks: &[Check::List(clash), Check::List(generic)],
 };
 
 fn clash<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
@@ -70,37 +64,4 @@ fn generic<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -
     let help = format!("use {}", flags::code_object_version(needed));
     (version < needed && context.purpose(script, at) >= Purpose::Filtered)
         .then(|| Fault::new(command.source, item.span(), message).help(help))
-}
-
-/// A CMake project that can sanitize device code, and whose default list does not follow that.
-fn sanitizer<'a>(context: &Context<'a>, script: &'a Script<'a>) -> Vec<Fault<'a>> {
-    let flag = script
-        .named(DEVICE_SANITIZER)
-        .next()
-        .filter(|_| script.is_cmake());
-    let Some(branch) = flag.and_then(|it| script.branches(script.command(it)).next()) else {
-        return Vec::new();
-    };
-    let lists = || {
-        let all = context.settings(script).filter(|it| it.value.has_targets());
-        all.filter(|it| context.purpose(script, it) >= Purpose::Filtered)
-    };
-    let follows = |it: &Use| script.depends_on_part(script.command(it), "sanitizer sanitize asan");
-    let suits = |it: &Use| it.value.items.iter().all(|it| it.text.contains("xnack+"));
-    let is_adapted = lists().chain(list_uses(script)).any(follows)
-        || script.commands.iter().any(|it| {
-            it.words
-                .iter()
-                .any(|it| it.text.contains("}:xnack+") || it.text == ":xnack+")
-        });
-    let fault = |list| {
-        let message = format!(
-            "the sanitizer that {} turns on skips the targets without xnack+",
-            branch.place()
-        );
-        Fault::at(script, list, message)
-            .help("give sanitized builds a default list with :xnack+")
-            .weigh(Severity::Warning)
-    };
-    Vec::from_iter(lists().find(|it| !is_adapted && !suits(it)).map(fault))
 }

@@ -7,6 +7,7 @@ use crate::facts::{Use, Word};
 use crate::lint::lists::processor_of;
 use crate::lint::project::is_target_flag;
 use crate::lint::purpose::Purpose;
+use crate::lint::ties::is_aside;
 use crate::word::{has_part, is_name, looks_like_target};
 
 pub(super) const RULE: Description = Description {
@@ -35,11 +36,8 @@ fn check<'a>(context: &Context<'a>, script: &Script<'a>, list: &Use, item: Word)
         // File and job names spell features in their own ways.
         _ => return None,
     };
-    Some(Fault::new(
-        script.command(list).source,
-        item.span(),
-        message,
-    ))
+    let source = script.command(list).source;
+    Some(Fault::new(source, item.span(), message).note_if(!is_compiled && is_aside(source, script)))
 }
 
 /// A feature that is added to a variable: without its sign, or to each of the user's targets.

@@ -1,10 +1,12 @@
 //! CMake settings that have no effect because of where they stand.
 
+use hiparch_targets::fixed::scripts::FOREIGN_PARTS;
+
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
 use crate::facts::{Command, Effect, LANGUAGE, LISTS, Mode, Role, Shape, Use};
 use crate::lint::lists::names_targets;
 use crate::lint::project::{gives_to_language, is_target_flag, label, reader_before, reading};
-use crate::word::looks_like_target;
+use crate::word::{has_part, looks_like_target};
 
 pub(super) const RULE: Description = Description {
     rule: Rule::IneffectiveSetting,
@@ -16,12 +18,7 @@ pub(super) const RULE: Description = Description {
         CMAKE_HIP_ARCHITECTURES, and each target copies it when it is created. They never see a \
         value that comes later, or that stays inside a function. Move the setting up.",
     keywords: |_| vec![],
-    checks: &[
-        Check::Standard(check),
-        Check::Standard(late_option),
-        Check::Setting(malformed),
-        Check::Command(early_test),
-    ],
+    checks: &[Check::Standard(check), Check::Setting(malformed)],
 };
 
 fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, write: &'a Use<'a>) -> Found<'a> {
@@ -53,10 +50,25 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, write: &'a Use<'a>) 
             && !project.is_open
             && script.writes(LANGUAGE).next().is_some()
             && !gives_to_language(script, name);
+        let inputs = |it| script.flow(it).open;
+        // A value that is set in time, or for the targets that follow, makes this one needless.
+        let is_live = |it: &&Use| {
+            it.command < reader.index
+                || name == LANGUAGE
+                    && it.index > write.index
+                    && matches!(it.mode(), Some(Mode::Plain | Mode::Forced))
+                    && !waits_for_unset(script, it)
+        };
         let is_repeated = write.value.variable().is_some_and(|source| {
-            let mut earlier = script.writes(name).filter(|it| it.command < reader.index);
-            earlier.any(|it| it.value.variable() == Some(source))
+            let mut live = script.writes(name).filter(is_live);
+            live.any(|it| it.value.variable() == Some(source) || inputs(it).contains(&source))
         });
+        let is_users = |input: &&str| {
+            !has_part(input, FOREIGN_PARTS)
+                && script
+                    .writes(input)
+                    .all(|it| it.mode() == Some(Mode::Default))
+        };
         fault(message, format!("move it above {}", reader.place()))?
             .unless(
                 is_spare,
@@ -64,11 +76,13 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, write: &'a Use<'a>) 
             )
             .unless(
                 is_repeated && waits_for_unset(script, write),
-                "the same value was set in time",
+                "another statement sets the same value",
             )
             // CMake has detected the GPUs by then, or stopped, so a last resort is only dead code.
             .note_if(
-                name == LANGUAGE && write.value.inputs.is_empty() && waits_for_unset(script, write),
+                name == LANGUAGE
+                    && waits_for_unset(script, write)
+                    && !write.value.inputs.iter().any(is_users),
             )
             .into()
     };
@@ -194,42 +208,6 @@ fn is_used_later(script: &Script, write: &Use, was_read: bool) -> bool {
     !script.unparsed.is_empty() || later.take_while(|it| it.position.depth >= depth).any(uses)
 }
 
-/// The default of a project's own option, after a standard list has taken its value.
-fn late_option<'a>(_: &Context<'a>, script: &'a Script<'a>, copy: &'a Use<'a>) -> Found<'a> {
-    let name = copy
-        .value
-        .variable()
-        .filter(|it| copy.mode().is_some() && !LISTS.contains(it))?;
-    let first = script
-        .named(name)
-        .find(|it| !matches!(it.role, Role::Read | Role::ReadEnvironment))?;
-    let [early, late] = [copy, first].map(|it| script.command(it));
-    let is_late = first.mode().is_some()
-        && early.index < late.index
-        && script
-            .flow(first)
-            .writes
-            .iter()
-            .any(|it| it.value.has_targets())
-        && !early.position.is_unplaced
-        && !late.position.is_unplaced
-        && !script.are_exclusive(early, late)
-        && script
-            .writes(copy.name.text)
-            .all(|it| it.command < late.index);
-    is_late.then(|| {
-        Fault::at(
-            script,
-            first,
-            format!(
-                "this comes too late: {} has already taken {name}",
-                copy.name.text
-            ),
-        )
-        .help(format!("move it above {}", early.place()))
-    })
-}
-
 /// A cache entry whose arguments are not in their places.
 fn malformed<'a>(_: &Context<'a>, script: &'a Script<'a>, write: &'a Use<'a>) -> Found<'a> {
     let (command, name) = (script.command(write), write.name.text);
@@ -264,19 +242,4 @@ fn malformed<'a>(_: &Context<'a>, script: &'a Script<'a>, write: &'a Use<'a>) ->
         Fault::at(script, write, message)
             .help(format!("write set({name} VALUE CACHE STRING \"help\")")),
     )
-}
-
-/// A test for the command that filters targets, before the module that defines it is included.
-fn early_test<'a>(_: &Context<'a>, script: &'a Script<'a>, test: &'a Command<'a>) -> Found<'a> {
-    let name = test.chain.and_then(|_| test.after("COMMAND"))?;
-    let module = script.conventions.filters.get(name.text)?;
-    let mut includes = script.commands.iter().filter(|it| it.is("include"));
-    let module = includes.find(|it| it.word(0) == module)?;
-    let fault = Fault::new(
-        test.source,
-        name.span(),
-        format!("{} is not defined yet, so this is always false", name.text),
-    );
-    (module.index > test.index && !module.position.is_unplaced)
-        .then(|| fault.help(format!("move it below {}", module.place())))
 }

@@ -7,7 +7,7 @@ use hiparch_targets::fixed::scripts::{
 use hiparch_targets::flags::OFFLOAD_ARCH;
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
-use crate::facts::{Command, LANGUAGE, NEW, Role, Use, VARIANT};
+use crate::facts::{Command, LANGUAGE, NEW, Role, Use};
 use crate::language::Language;
 use crate::lint::build::{Build, is_switch};
 use crate::lint::callee::Callees;
@@ -26,7 +26,6 @@ pub(super) const RULE: Description = Description {
         project a default list.",
     keywords: |_| {
         vec![
-            "+rocm",
             "dockerfile_inline",
             IMAGE_SECTION,
             "_HIP_COMPILER",
@@ -36,11 +35,7 @@ pub(super) const RULE: Description = Description {
             TORCH_EXTENSION[0],
         ]
     },
-    checks: &[
-        Check::Command(build),
-        Check::Command(spec),
-        Check::Script(options),
-    ],
+    checks: &[Check::Command(build), Check::Script(options)],
 };
 
 fn build<'a>(context: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
@@ -68,7 +63,7 @@ fn build<'a>(context: &Context<'a>, script: &'a Script<'a>, command: &'a Command
         is_check && lack.option == OFFLOAD_ARCH,
         "the job only checks that the code compiles",
     )
-    .note_if(is_check)
+    .note_if(is_check || build.is_unseen(context))
     .into()
 }
 
@@ -142,24 +137,4 @@ fn options<'a>(context: &Context<'a>, script: &'a Script<'a>) -> Vec<Fault<'a>> 
                 && (it.is_passed() || context.is_list(script, it) || names_targets(it.name.text))
     });
     Vec::from_iter((!has_list && !is_rocms()).then(|| fault(switch)).flatten())
-}
-
-/// A Spack spec that asks for ROCm. Spack then takes any target that the package allows.
-fn spec<'a>(_: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
-    let is_spec =
-        || command.is("spack") && command.has("install") || script.uses_name(command, "SPEC");
-    let mut words = (command.text().contains("+rocm") && is_spec() && is_unattended(script))
-        .then(|| command.words.iter())?;
-    let word = words.find(|it| it.text.contains("+rocm"))?;
-    let is_preference = |it: &Command| it.mentions(VARIANT) && !it.text().contains("+rocm");
-    let is_preferred = script.commands.iter().any(is_preference);
-    let message = "this spec names no targets, so Spack picks one";
-    let fault = Fault::new(command.source, word.span(), message)
-        .help("add amdgpu_target=...")
-        .unless(
-            command.text().contains('$'),
-            "a variable may give the targets",
-        )
-        .unless(is_preferred, "the script gives them to all packages");
-    (!command.mentions(VARIANT)).then_some(fault)
 }

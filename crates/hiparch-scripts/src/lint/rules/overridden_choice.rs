@@ -7,9 +7,8 @@ use hiparch_targets::fixed::scripts::{
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
 use crate::facts::{Command, LANGUAGE, LISTS, Mode, NEW, Role, Use, Word};
 use crate::language::Language;
-use crate::lint::lists::{is_argument, names_targets};
+use crate::lint::lists::{is_argument, may_name_targets, names_targets};
 use crate::lint::project::is_target_flag;
-use crate::lint::switches::is_off;
 use crate::lint::ties::{is_chip, is_for_one_machine, is_trial};
 use crate::lint::tool::Tool;
 use crate::word::{has_part, is_among};
@@ -24,7 +23,7 @@ pub(super) const RULE: Description = Description {
         list as a default, or set it only if the variable is unset. Expanding or filtering the \
         user's own value is not reported.",
     keywords: |_| vec![],
-    checks: &[Check::Setting(check), Check::Standard(switched_off)],
+    checks: &[Check::Setting(check)],
 };
 
 /// How many uses of one name, or commands before another, are looked at.
@@ -120,7 +119,27 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
         }
         _ => false,
     };
-    replaces.then(|| fixed(script, at))?
+    let fault = replaces.then(|| fixed(script, at))??;
+    Some(fault.note_if(!offers_choice(context, script)))
+}
+
+/// Whether a project has an option for targets, or one of its scripts or documents gives it a list.
+fn offers_choice<'a>(context: &Context<'a>, project: &'a Script<'a>) -> bool {
+    let is_option = |it: &Use| {
+        (is_choice(it) || it.role == Role::ReadEnvironment)
+            && may_name_targets(it.name.text)
+            && (it.value.has_targets() || names_targets(it.name.text))
+    };
+    let gives_list = |other: &'a Script<'a>| {
+        let mut given = context.settings(other).filter(|it| it.is_passed());
+        other.index != project.index
+            && other.root.path.starts_with(project.root.directory())
+            && given.any(|it| names_targets(it.name.text))
+    };
+    // Only in these is a fixed list a finding without a sign of the user's.
+    !project.is_cmake() && !is_among(project.root.file_name(), BUILD_PROGRAMS)
+        || project.uses.iter().any(is_option)
+        || context.scripts.iter().any(gives_list)
 }
 
 fn is_choice(write: &Use) -> bool {
@@ -266,23 +285,4 @@ fn fixed<'a>(script: &'a Script<'a>, write: &'a Use<'a>) -> Found<'a> {
         .unless(is_for_one_machine(script, command), "it is for one machine")
         .unless(is_replaced, "a later option gives the user's list")
         .into()
-}
-
-/// `OFF` is for a project that gives the compiler its targets in another way.
-fn switched_off<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
-    let is_hidden =
-        at.name.text == LANGUAGE && at.role == Role::Assign(Mode::Plain) && is_off(script.text(at));
-    let project = Some(context.project(script)).filter(|it| is_hidden && it.enables_hip)?;
-    let has_other_way =
-        project.links_device || project.is_open || script.uses.iter().any(is_target_flag);
-    let is_chosen = script.depends_on_part(script.command(at), TARGET_PARTS);
-    Fault::at(
-        script,
-        at,
-        format!("this hides the user's {LANGUAGE}, so the compiler's default is built"),
-    )
-    .help("remove it")
-    .unless(has_other_way, "the project may give the flags itself")
-    .unless(is_chosen, "it depends on a choice of targets")
-    .into()
 }

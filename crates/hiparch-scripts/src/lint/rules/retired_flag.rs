@@ -9,6 +9,7 @@ use crate::facts::{Role, Use};
 use crate::fix::Edit;
 use crate::language::Language;
 use crate::lint::recipe::{newest_version, package};
+use crate::lint::ties::is_for_one_machine;
 use crate::lint::tool::Tool;
 use crate::word::has_part;
 
@@ -56,6 +57,8 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
     Fault::at(script, at, format!("{flag} is retired"))
         .help(format!("use {successor}"))
         .fix(is_renamed.then(|| Edit::replace(command.source, at.name.span(), successor)))
+        // hipcc still translates it, so a script for one site goes on working.
+        .note_if(script.root.language == Language::Plain || is_for_one_machine(script, command))
         .unless(is_foreign, "without `=` it is another program's option")
         .unless(is_prose, "a sentence only names it")
         .unless(is_tested, "the flag is only tested or edited")

@@ -2,6 +2,7 @@
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
 use crate::facts::{Command, Effect, Use};
+use crate::language::Language;
 use crate::lint::lists::processor_of;
 use crate::lint::purpose::Purpose;
 use crate::lint::ties;
@@ -14,7 +15,7 @@ pub(super) const RULE: Description = Description {
     explanation: "A list that holds a retired processor fails to build with a newer compiler. \
         Remove the processor. A list that is only tested against, or that rocm_check_target_ids \
         filters, is not reported.",
-    keywords: |_| vec![],
+    keywords: |_| vec!["ROCM_VERSION:"],
     checks: &[Check::List(check)],
 };
 
@@ -40,14 +41,20 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
         purpose => purpose < Purpose::Build,
     };
     let is_for_old = script.depends_on_part(command, "version");
-    let is_pinned = !is_unbuilt
-        && context
-            .release(script, command)
-            .is_some_and(|it| context.catalog.release(&it).llvm <= Some(release));
+    let rocm = (!is_unbuilt)
+        .then(|| context.release(script, command))
+        .flatten();
+    let is_pinned = rocm
+        .as_ref()
+        .is_some_and(|it| context.catalog.release(it).llvm <= Some(release));
     let names = names.join(" and ");
     let message = format!("compilers after LLVM {release} do not know {names}");
     Fault::new(command.source, first.span(), message)
         .help(format!("remove {names}"))
+        // An image or a CI job brings its compiler along, and would fail in plain sight.
+        .note_if(
+            rocm.is_none() && matches!(script.root.language, Language::Docker | Language::Yaml),
+        )
         .unless(is_unbuilt, "the list is not built as it stands")
         .unless(
             ties::is_for_one_machine(script, command),

@@ -3,10 +3,10 @@
 use hiparch_targets::fixed::scripts::REREADERS;
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
-use crate::facts::{Command, Effect, Joining, Mode, Quoting, Role, Shape, Use, Word};
+use crate::facts::{Command, Joining, Mode, Quoting, Role, Shape, Use, Word};
 use crate::fix::Edit;
 use crate::language::Language;
-use crate::lint::lists::{may_name_targets, names_targets};
+use crate::lint::lists::names_targets;
 use crate::lint::tool::Tool;
 use crate::word::{braced, is_name};
 
@@ -25,6 +25,7 @@ pub(super) const RULE: Description = Description {
         Check::Setting(in_cmake),
         Check::Setting(stray),
         Check::Setting(literal_quotes),
+        Check::Command(joined),
         Check::Command(pasted),
         Check::Command(expansion),
     ],
@@ -58,6 +59,38 @@ fn stray<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
             .and(Some("end the line before it with `\\`"))?,
     };
     Some(Fault::at(script, at, "the shell runs this option as a program").help(help))
+}
+
+/// Several of CMake's options in one pair of quotes, which makes them the value of the first.
+fn joined<'a>(_: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
+    let is_run = command.is_shell
+        && !script.root.language.is_code()
+        && Tool::of(command) == Some(Tool::CMake);
+    let options = Vec::from_iter(
+        is_run
+            .then(|| script.uses_in(command))?
+            .iter()
+            .filter(|it| it.role == Role::Define),
+    );
+    let are_joined = |pair: &&[&Use]| {
+        let gap = command
+            .source
+            .text
+            .get(pair[0].value.span.end..pair[1].name.at);
+        gap == Some(" -D")
+            && pair
+                .iter()
+                .all(|it| it.value.quoting == Quoting::Outer && it.within.is_none())
+            && pair
+                .iter()
+                .any(|it| it.value.has_targets() || names_targets(it.name.text))
+    };
+    let pair = options.windows(2).find(are_joined)?;
+    let message = format!(
+        "the quotes make this option part of the value of {}",
+        pair[0].name.text
+    );
+    Some(Fault::at(script, pair[1], message).help("quote each option alone"))
 }
 
 /// Quotes inside a variable or a string, which only a shell that reads the text again would remove.
@@ -105,15 +138,9 @@ fn literal_quotes<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use
 }
 
 /// A CMake command that takes one text or several items, and gets a list in the other way.
-fn expansion<'a>(
-    context: &Context<'a>,
-    script: &'a Script<'a>,
-    command: &'a Command<'a>,
-) -> Found<'a> {
-    let words = Some(&command.words).filter(|_| {
-        script.is_cmake()
-            && (command.is("if elseif string foreach") || takes_fixed_arguments(script, command))
-    })?;
+fn expansion<'a>(_: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
+    let words =
+        (script.is_cmake() && command.is("if elseif string foreach")).then_some(&command.words)?;
     let judge = |(index, word): (usize, &Word)| {
         let name = braced(word.text).filter(|it| is_name(it))?;
         let read = script
@@ -127,13 +154,6 @@ fn expansion<'a>(
             || write.is_some_and(|it| {
                 it.value.has_targets() && script.joining(it) == Some(Joining::By(";"))
             });
-        let is_detected = || {
-            let output = write.filter(|it| script.command(it).is("execute_process"));
-            let mut writes = output
-                .map_or(Vec::new(), |it| script.flow(it).writes)
-                .into_iter();
-            writes.any(|it| context.detects(script, it)) && !script.depends_on(command, name)
-        };
         let counts = |test: &Command| {
             let mut writes = script
                 .uses_in(test)
@@ -151,24 +171,12 @@ fn expansion<'a>(
             ),
             ("foreach", _) | (_, true) => return None,
             _ if command.after("DEFINED") == Some(*word) => return None,
-            ("string", _)
-                if !command.has("STRIP")
-                    && (!command.has("REPLACE") || index + 1 < words.len()) =>
-            {
-                return None;
-            }
+            ("string", _) if !command.has("REPLACE") || index + 1 < words.len() => return None,
             ("string", _) if script.conditions(command).any(counts) => return None,
             ("string", _) if (is_list || names_targets(name)) && command.word(1) == ";" => {
                 ("this runs together the targets in", "put it in quotes")
             }
-            ("string", _) if is_detected() => {
-                ("this fails where no GPU is found for", "put it in quotes")
-            }
             ("string", _) => return None,
-            _ if is_list && command.chain.is_none() => (
-                "the function gets only the first target in",
-                "put it in quotes",
-            ),
             _ if is_list => (
                 "this test is an error with several targets in",
                 "write the bare name",
@@ -178,25 +186,6 @@ fn expansion<'a>(
         Some(Fault::new(command.source, word.span(), format!("{message} {name}")).help(help))
     };
     words.iter().enumerate().find_map(judge)
-}
-
-/// Whether a command calls a function of the project with as many arguments as that has names for.
-fn takes_fixed_arguments(script: &Script, call: &Command) -> bool {
-    let defines =
-        |it: &&Command| it.is("function macro") && it.word(0).eq_ignore_ascii_case(&call.program);
-    let earlier = || script.commands[..call.index].iter().rfind(defines);
-    matches!(call.effect, Effect::Calls { .. })
-        && call
-            .words
-            .iter()
-            .any(|it| !it.is_quoted && it.text.starts_with("${") && may_name_targets(it.text))
-        && earlier().is_some_and(|head| {
-            let body = head.source.text[head.span.end..]
-                .split("\nend")
-                .next()
-                .unwrap_or_default();
-            head.words.len() == call.words.len() + 1 && !body.contains("ARG")
-        })
 }
 
 fn in_shell<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
@@ -252,14 +241,12 @@ fn in_shell<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) 
         };
         is_cut && !script.copies(at).any(is_quoted)
     } else {
-        // An assignment takes the default in `${NAME:-...}` whole.
-        let is_default = at.mode() == Some(Mode::Default) && script.text(at).ends_with('}');
-        value.has_targets()
-            && !is_default
-            && value
-                .separators
-                .iter()
-                .any(|it| cuts(it.text) && is_taken(it.text))
+        // No semicolon ends a command inside `${NAME:-...}`, and an assignment takes its spaces too.
+        let is_kept = |gap: &str| {
+            script.text(at).ends_with('}') && (gap == ";" || at.mode() == Some(Mode::Default))
+        };
+        let mut gaps = value.separators.iter().map(|it| it.text);
+        value.has_targets() && gaps.any(|it| cuts(it) && is_taken(it) && !is_kept(it))
     };
     let message = format!(
         "the shell cuts this list, so {} gets only its first target",

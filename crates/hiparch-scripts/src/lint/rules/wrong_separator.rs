@@ -7,10 +7,11 @@ use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
 use crate::facts::{Command, Joining, Quoting, Role, Shape, Use, Word};
 use crate::fix::Edit;
 use crate::language::Language;
+use crate::lint::callee::Callee;
 use crate::lint::lists::names_targets;
 use crate::lint::project::is_target_flag;
 use crate::lint::tool::Tool;
-use crate::word::{last_word, looks_like_target};
+use crate::word::last_word;
 
 pub(super) const RULE: Description = Description {
     rule: Rule::WrongSeparator,
@@ -24,11 +25,9 @@ pub(super) const RULE: Description = Description {
     keywords: |_| vec![],
     checks: &[
         Check::Setting(check),
+        Check::Setting(unsplit),
         Check::Setting(sequence),
-        Check::Command(split),
         Check::List(spare),
-        Check::Standard(compared),
-        Check::Command(in_flags),
     ],
 };
 
@@ -71,7 +70,7 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
     let first = written.first().map(|it| Joining::By(it.text));
     let joining = first
         .or_else(|| context.joining(script, at))
-        .or_else(|| outside(context, script, at));
+        .or_else(|| usual_separator(context, outside(script, at)?).map(Joining::By));
     let Joining::By(separator) = joining? else {
         return None;
     };
@@ -110,49 +109,46 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
     })
 }
 
-/// How a list is joined that a flag takes from another project's environment variable.
-fn outside<'a>(context: &Context<'a>, script: &Script, at: &Use) -> Option<Joining<'a>> {
-    let name = script
-        .copies(at)
-        .last()
-        .filter(|it| it.value.shape == Shape::Text)?
+/// The environment variable whose whole value a flag takes.
+fn outside<'a>(script: &'a Script<'a>, at: &'a Use<'a>) -> Option<&'a str> {
+    let origin = script.copies(at).last().filter(|_| at.role == Role::Flag)?;
+    origin
         .value
         .variable()
-        .filter(|_| at.role == Role::Flag)?;
-    usual_separator(context, name).map(Joining::By)
+        .filter(|_| origin.value.shape == Shape::Text)
 }
 
 /// How the environment variable of a known project is joined.
 fn usual_separator<'a>(context: &Context<'a>, name: &str) -> Option<&'a str> {
     // A name such as GPU_ARCHS may be the script's own.
-    context.is_projects_own(name).then_some(())?;
-    let option = context
+    let options = context
         .options
         .by_name
-        .get(name)?
+        .get(name)
+        .filter(|_| context.is_projects_own(name))?;
+    options
         .iter()
-        .find(|it| it.via == Via::Env)?;
-    option.separators.first().copied()
+        .find(|it| it.via == Via::Env)?
+        .separators
+        .first()
+        .copied()
 }
 
-/// Another project's variable, split at a separator that it never has.
-fn split<'a>(context: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
-    let read = script
-        .uses_in(command)
-        .iter()
-        .find(|it| it.role == Role::ReadEnvironment)?;
-    let (_, call) = command.text().split_once(".split(")?;
-    let usual = usual_separator(context, read.name.text)?;
-    let separator = call
-        .strip_prefix(['"', '\''])?
-        .get(..1)
-        .filter(|it| ",;".contains(it))?;
-    let message = format!(
-        "{} is joined with {usual:?}, so this list is one item",
-        read.name.text
-    );
-    (separator != usual && !command.text().contains("replace"))
-        .then(|| Fault::at(script, read, message).help(format!("split it at {usual:?}")))
+/// A `setup.py` that puts a variable into one flag, although its name promises a list.
+fn unsplit<'a>(_: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
+    let origin = (is_target_flag(at) && script.root.file_name() == "setup.py")
+        .then(|| script.copies(at).last())??;
+    let name = origin
+        .value
+        .variable()
+        .filter(|it| names_targets(it) && it.ends_with('S'))?;
+    let message = format!("all of {name} goes into one flag, where only commas separate targets");
+    let fault = Fault::at(script, at, message)
+        .help("split it at semicolons, and give a flag for each target");
+    script
+        .text(origin)
+        .starts_with("os.")
+        .then(|| fault.weigh(Severity::Note))
 }
 
 /// A Python sequence of targets in the text of an option.
@@ -213,63 +209,6 @@ fn spare<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
     Some(Fault::new(source, item.span(), message).help("put one separator between two targets"))
 }
 
-/// A test that takes a whole list for one target, or a target ID for a bare processor.
-fn compared<'a>(_: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
-    let (test, name) = (script.command(at), at.name.text);
-    let is_bare = |it: &Word| looks_like_target(it.text) && !it.text.contains([';', ':']);
-    let has_features = || {
-        let mut words = script.commands.iter().flat_map(|it| &it.words);
-        !test.text().contains(':') && words.any(|it| it.text.contains(":xnack"))
-    };
-    let mut words = test.words.windows(3).filter(|_| test.chain.is_some());
-    let (message, help) =
-        match words.find(|it| it[0].span().contains(&at.name.at) || it[2].at == at.name.at)? {
-            [_, operator, target] if operator.text == "STREQUAL" && is_bare(target) => (
-                format!("this is false if {name} has more than {}", target.text),
-                "test with IN_LIST or MATCHES",
-            ),
-            [target, operator, _]
-                if operator.text == "IN_LIST" && is_bare(target) && has_features() =>
-            {
-                (
-                    format!("this is false if {name} has {} with a feature", target.text),
-                    "test with MATCHES",
-                )
-            }
-            _ => return None,
-        };
-    Some(
-        Fault::at(script, at, message)
-            .help(help)
-            .weigh(Severity::Warning),
-    )
-}
-
-/// A CMake list of flags in a variable that holds a command line.
-fn in_flags<'a>(_: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
-    let (write, reads) = script.uses_in(command).split_first()?;
-    let name = write.name.text;
-    if !name.starts_with("CMAKE_") || !name.ends_with("_FLAGS") || write.mode().is_none() {
-        return None;
-    }
-    let is_list = |read: &&Use| {
-        let last = script.reaching(read.name.text, read).into_iter().next();
-        last.map(|it| script.command(it)).is_some_and(|it| {
-            it.is("list")
-                && script
-                    .uses_in(it)
-                    .iter()
-                    .any(|it| is_target_flag(it) && it.value.is_copy)
-        })
-    };
-    let read = reads
-        .iter()
-        .filter(|it| it.role == Role::Read)
-        .find(is_list)?;
-    let message = format!("the semicolons of this list of flags end up in {name}");
-    Some(Fault::at(script, read, message).help("join it with spaces first"))
-}
-
 /// Weighs a CMake list by what the project that gets it does with it.
 fn for_project<'a>(
     context: &Context<'a>,
@@ -284,20 +223,20 @@ fn for_project<'a>(
     };
     let is_declared = script.fed(script.command(at)).iter().any(declares);
     fault = fault.unless(is_declared, "LIST_SEPARATOR turns it into a semicolon");
-    let mut reads_items = false;
-    if let Some(project) = context.callees.of_option(script, at).own() {
-        let reads = project
-            .named(at.name.text)
-            .filter(|it| matches!(it.role, Role::Read | Role::Named));
-        let commands: Vec<_> = reads.map(|it| project.command(it)).collect();
-        let splits = commands.iter().any(|it| {
-            it.is("separate_arguments")
-                || it.is("string") && it.words.iter().skip(2).any(|word| word.text == ";")
-        });
-        fault = fault.unless(splits, "the project splits the list itself");
-        reads_items = commands
-            .iter()
-            .any(|it| it.is("list") || project.filters(it) || it.has("IN_LIST"));
-    }
+    let callee = context.callees.of_option(script, at);
+    // Any project of the tree may be the one that the script does not show, or a part of it.
+    let reads = context.everywhere(at.name.text).filter(|(project, it)| {
+        project.is_cmake() && !it.gives_value() && !matches!(callee, Callee::Other(_))
+    });
+    let commands = Vec::from_iter(reads.map(|(project, it)| (project, project.command(it))));
+    let splits = commands.iter().any(|(_, it)| {
+        it.is("separate_arguments")
+            || it.is("string") && it.words.iter().skip(2).any(|word| word.text == ";")
+    });
+    fault = fault.unless(splits, "the project splits the list itself");
+    let own = callee.own().map(|it| it.index);
+    let reads_items = commands.iter().any(|(project, it)| {
+        own == Some(project.index) && (it.is("list") || project.filters(it) || it.has("IN_LIST"))
+    });
     fault.unless(separator == "," && !reads_items, COMMAS_WORK)
 }

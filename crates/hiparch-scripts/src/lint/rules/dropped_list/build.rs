@@ -22,12 +22,9 @@ pub(super) fn check<'a>(
         .filter(|_| script.root.language != Language::Document)?;
     let tool = Build::tool(script, command)?;
     let build = Build::new(context, script, command, tool);
-    let lack = build.lack(context)?;
-    // A default list costs only time, which matters where CI builds more than the library.
-    let is_minor =
-        lack.has_default && !(script.root.language == Language::Yaml && build.turns_on());
+    let lack = build.lack(context).filter(|it| !it.has_default)?;
     // A source that is not plainly HIP may hold only host code.
-    if is_minor || tool == Tool::Compiler && !makes_device_code(script, command) {
+    if tool == Tool::Compiler && !makes_device_code(script, command) {
         return None;
     }
     let has_list = |it: &'a Command<'a>| {
@@ -41,20 +38,17 @@ pub(super) fn check<'a>(
         && !script.is_cmake()
         && here.any(|it| directory(it) == directory(command) && has_list(it));
     let is_alternative = script.are_exclusive(command, script.command(list));
-    let result = if lack.has_default {
-        "the project's default list"
-    } else {
-        "the builder's GPU"
-    };
     Fault::in_command(
         command,
-        format!("this gets no targets, and so builds for {result}"),
+        "this gets no targets, and so builds for the builder's GPU",
     )
     .help(format!(
         "pass {}, with the list of {}",
         lack.option,
         script.command(list).place()
     ))
+    // The GPU of a CI job is mostly the one that it tests.
+    .note_if(script.root.language == Language::Yaml || build.is_unseen(context))
     .unless(
         build.is_open(),
         "a variable, a preset or a file may give the list",

@@ -1,7 +1,6 @@
 //! A list that the user gives, and that is lost on its way to the build.
 
 mod build;
-mod option;
 mod spack;
 mod variable;
 
@@ -23,10 +22,9 @@ pub(super) const RULE: Description = Description {
         Check::Script(spack::own_build),
         Check::Setting(spack::first_only),
         Check::Setting(variable::unset),
-        Check::List(variable::late),
         Check::Setting(variable::overwritten),
+        Check::Setting(variable::shadowed),
         Check::Name(variable::unread),
-        Check::Setting(option::check),
         Check::Command(build::check),
     ],
 };

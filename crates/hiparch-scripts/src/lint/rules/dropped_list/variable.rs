@@ -1,15 +1,17 @@
 //! A variable for targets that is read and has no value, or that has one and is never read.
 
+use hiparch_targets::Severity;
+
 use crate::facts::{LISTS, Mode, Role, Script, Use};
 use crate::language::Language;
 use crate::lint::check::Found;
 use crate::lint::context::Context;
 use crate::lint::fault::Fault;
 use crate::lint::lists::{is_argument, may_name_targets, names_targets};
-use crate::lint::machine::is_unattended;
+use crate::lint::machine::{image, is_unattended};
 use crate::lint::project::is_target_flag;
 use crate::lint::tool::Tool;
-use crate::word::{find_word, has_word, is_misspelling};
+use crate::word::{find_word, has_part, has_word, is_misspelling};
 
 /// A list from a variable that has no value, in a build that nobody attends to give it one.
 pub(super) fn unset<'a>(
@@ -92,41 +94,23 @@ pub(super) fn unset<'a>(
     Some(Fault::at(script, at, format!("{name} is empty here: {why}")).help(help))
 }
 
-/// A variable that gets its targets only after the one option that takes them was made.
-pub(super) fn late<'a>(
-    context: &Context<'a>,
-    script: &'a Script<'a>,
-    write: &'a Use<'a>,
-) -> Found<'a> {
-    let name = write.name.text;
-    let read = script
-        .named(name)
-        .next()
-        .filter(|it| it.role == Role::Read)?;
-    let command = script.command(read);
-    // The body of a function or of a loop may run later, and Make expands `=` when it is used.
-    let is_at_once = command.source.before(command.span.start).is_empty()
-        && match script.root.language {
-            Language::Shell => true,
-            Language::Make => command.text().contains(":="),
-            _ => false,
-        };
-    let is_option = |it: &Use| {
-        it.value.inputs.contains(&name) && !it.value.has_targets() && context.is_list(script, it)
-    };
-    let is_late = is_at_once
-        && write.mode().is_some()
-        && read.command < write.command
-        && script.writes(name).next()?.index == write.index
-        && script.uses_in(command).iter().any(is_option)
-        && script.is_whole();
-    is_late.then(|| {
-        Fault::at(
-            script,
-            write,
-            format!("this comes too late: {name} has already been read"),
-        )
-        .help(format!("move it above {}", command.place()))
+/// An `ARG` with the name of a variable that the base image sets.
+pub(super) fn shadowed<'a>(_: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
+    let (name, command) = (at.name.text, script.command(at));
+    let setters = command
+        .is("ARG")
+        .then(|| script.conventions.set_by_images.get(name))??;
+    let is_set = image(script, command)
+        .iter()
+        .any(|it| has_part(it.text(), setters));
+    let message =
+        format!("the base image may set {name}, which Docker's classic builder prefers to an ARG");
+    is_set.then(|| {
+        Fault::at(script, at, message)
+            .help(format!(
+                "give the argument another name, and copy it with ENV {name}="
+            ))
+            .weigh(Severity::Note)
     })
 }
 

@@ -1,7 +1,7 @@
 //! A `-D` option that the CMake project does not read.
 
 use hiparch_targets::dialect::Via;
-use hiparch_targets::fixed::scripts::TRUE_WORDS;
+use hiparch_targets::fixed::scripts::{TARGET_PARTS, TRUE_WORDS};
 
 use super::other_project::{self, project_name};
 use crate::facts::{Effect, LANGUAGE, LISTS, Mode, NEW, OLD, Role, Script, Use};
@@ -10,7 +10,7 @@ use crate::lint::context::Context;
 use crate::lint::lists::names_targets;
 use crate::lint::project::{enables_in_sight, gives_to_language, is_local_name, own_option};
 use crate::lint::switches::Switches;
-use crate::word::{has_word, is_among, is_misspelling};
+use crate::word::{has_part, has_word, is_among, is_misspelling};
 
 pub(super) fn check<'a>(
     context: &Context<'a>,
@@ -20,7 +20,8 @@ pub(super) fn check<'a>(
     let name = at.name.text;
     let is_misspelt = LISTS.iter().any(|list| is_misspelling(name, list));
     let is_known = context.options.is_cmake(name);
-    let is_other = !is_known && names_targets(name) && !name.starts_with("CMAKE_");
+    let is_named = names_targets(name) || has_part(name, TARGET_PARTS) && at.value.has_targets();
+    let is_other = !is_known && is_named && !name.starts_with("CMAKE_");
     if !is_misspelt && !is_known && !is_other {
         return None;
     }
@@ -68,7 +69,7 @@ pub(super) fn check<'a>(
     let option = own_option(callee);
     let takes_list = option.is_some() || reads_list || project.enables_hip;
     // A name that only the project could have made up is read there or nowhere.
-    let is_stray = names_targets(name)
+    let is_stray = is_named
         && !LISTS.contains(&name)
         && !is_among(script.text(at), TRUE_WORDS)
         && is_local_name(callee, name)
@@ -93,7 +94,7 @@ pub(super) fn check<'a>(
             return Some((message, format!("pass {}", option?)));
         }
         _ if callee.named(name).next().is_some() => return None,
-        _ if takes_list
+        _ if (takes_list || is_stray && at.value.has_targets() && !project.is_open)
             && (is_stray
                 || (is_other || [OLD, NEW].contains(&name) && !project.finds_hip)
                     && !project.finds_others

@@ -1,14 +1,14 @@
 //! Options that are passed to a project which never reads them.
 
 mod definition;
+mod image;
 mod other_project;
 mod own_default;
-mod undeclared;
 mod variable;
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
-use crate::facts::{LANGUAGE, Role, Use};
-use crate::lint::project::{is_target_flag, reader_before};
+use crate::facts::{Role, Use};
+use crate::lint::project::is_target_flag;
 
 pub(super) const RULE: Description = Description {
     rule: Rule::IgnoredOption,
@@ -22,30 +22,19 @@ pub(super) const RULE: Description = Description {
     keywords: |_| vec!["-DGPU_", "-DAMDGPU_", "-DCMAKE_HIP_", "GPU_ARCH"],
     checks: &[
         Check::Setting(check),
-        Check::Standard(printed),
         Check::Setting(other_project::superseded),
     ],
 };
-
-/// A project that presents HIP's list as its targets, and builds with the HIP language.
-fn printed<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
-    let is_printed = at.name.text != LANGUAGE
-        && script.command(at).is("message")
-        && reader_before(script, at.name.text, script.command(at)).is_none();
-    let (message, help) = is_printed.then(|| own_default::check(context, script, at))??;
-    Some(Fault::at(script, at, message).help(help))
-}
 
 /// Each part gives the message and the help, if the option is ignored.
 fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
     let (message, help) = match at.role {
         Role::Assign(_) if script.is_cmake() => own_default::check(context, script, at),
         _ if script.is_cmake() => None,
-        Role::Define if script.command(at).is("meson") => undeclared::by_meson(context, at),
+        Role::Define if script.command(at).is("meson") => None,
         Role::Define => definition::check(context, script, at),
         Role::Flag if is_target_flag(at) => definition::flag(context, script, at),
-        Role::Flag => undeclared::by_script(context, script, at),
-        Role::Argument if at.within == Some("--build-arg") => undeclared::by_image(context, at),
+        Role::Argument if at.within == Some("--build-arg") => image::check(context, at),
         Role::Export(_) | Role::Argument => variable::check(context, script, at),
         _ => None,
     }?;

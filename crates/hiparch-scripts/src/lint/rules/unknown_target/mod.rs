@@ -12,7 +12,7 @@ use crate::fix::Edit;
 use crate::language::Language;
 use crate::lint::lists::processor_of;
 use crate::lint::purpose::Purpose;
-use crate::lint::ties::is_chip;
+use crate::lint::ties::{is_aside, is_chip};
 use crate::word::{is_among, looks_like_target};
 
 pub(super) const RULE: Description = Description {
@@ -32,6 +32,7 @@ pub(super) const RULE: Description = Description {
     checks: &[
         Check::Item(name),
         Check::Setting(flag_as_list),
+        Check::Setting(doubled),
         Check::Setting(switch),
         Check::Command(pattern::check),
     ],
@@ -52,6 +53,19 @@ fn flag_as_list<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'
         at.name.text
     );
     Some(Fault::at(script, flag, message).help(format!("leave out {}=", flag.name.text)))
+}
+
+/// `gfx` before a variable whose value starts with it too.
+fn doubled<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
+    let [name] = at.value.inputs[..] else {
+        return None;
+    };
+    let is_prefixed = script.text(at).starts_with("gfx$")
+        || script.command(at).source.text[..at.value.span.start].ends_with("=gfx{");
+    let writes = (is_prefixed && context.is_list(script, at)).then(|| script.reaching(name, at))?;
+    let message = format!("{name} starts with gfx already");
+    (!writes.is_empty() && writes.iter().all(|it| it.value.has_targets()))
+        .then(|| Fault::at(script, at, message).help("leave this gfx out"))
 }
 
 /// The projects that have a switch for each target, and how the names of those switches start.
@@ -134,7 +148,7 @@ fn name<'a>(context: &Context<'a>, script: &Script<'a>, list: &Use, item: Word) 
             || name.starts_with('G')
             || name.ends_with("000"));
     let is_text = source.language == Language::Document || script.command(list).handles_text();
-    let is_placeholder = is_text && is_pattern && !has_suffix;
+    let is_placeholder = is_text && (is_pattern && !has_suffix || name.contains("1234"));
     let near = list.value.items.iter().take(SAMPLE);
     let known = near
         .clone()
@@ -146,6 +160,7 @@ fn name<'a>(context: &Context<'a>, script: &Script<'a>, list: &Use, item: Word) 
         .unless(is_placeholder, "it is a placeholder")
         .unless(is_other_list, "nothing shows that the list holds targets");
     // Suggestions are slow, and most faults are excused.
+    let fault = fault.note_if(purpose < Purpose::Build && is_aside(source, script) && !is_text);
     Some(match fault.excuse {
         None => fault.help(advice(catalog, name, &meant)),
         Some(_) => fault,
@@ -154,7 +169,7 @@ fn name<'a>(context: &Context<'a>, script: &Script<'a>, list: &Use, item: Word) 
 
 /// The processors of a family, of a product, or of a name that lacks its `gfx`.
 fn meant(catalog: &Catalog, name: &str) -> Vec<TargetId> {
-    let number = name.strip_prefix("gfx-").unwrap_or(name);
+    let number = name.trim_start_matches("gfx").trim_start_matches('-');
     match catalog.processor(&format!("gfx{number}")) {
         Some(processor) => vec![TargetId::bare(&processor.name)],
         None if name.starts_with(|c: char| c.is_ascii_digit())

@@ -34,12 +34,20 @@ pub(super) fn check<'a>(
     let (at, name) = find_all(text, "gfx").find_map(cut)?;
     let mut detectors = script.conventions.detectors.iter();
     let detects = detectors.any(|name| script.commands.iter().any(|it| has_word(it.text(), name)));
+    let is_built = || {
+        let mut uses = script
+            .fed(command)
+            .into_iter()
+            .flat_map(|it| script.uses_in(it));
+        uses.any(|it| context.is_list(script, it))
+    };
     Fault::new(
         command.source,
         at..at + 3,
         format!("this pattern does not match all of gfx{name}"),
     )
     .help("match gfx[0-9a-f]+")
+    .note_if(!script.is_cmake() && !is_built())
     .unless(
         command.source.before(at).trim_start().starts_with('#'),
         "it is a comment",
