@@ -1,6 +1,7 @@
 //! Whether a program is likely to have code for a GPU, when its files are not at hand.
 
 use hiparch_host::gpu::Gpu;
+use hiparch_targets::message::signs;
 use hiparch_targets::overrides::GfxVersion;
 use hiparch_targets::program::Builds;
 use hiparch_targets::{Catalog, join};
@@ -109,6 +110,7 @@ fn ready_made<'a>(facts: &Facts<'a>, catalog: &'a Catalog) -> Option<&'a Builds>
     if facts.program.is_some_and(|it| it.compiled_locally)
         || facts.is_other_system()
         || facts.is_early
+        || facts.has(&signs().own_builds)
     {
         return None;
     }

@@ -11,6 +11,7 @@ use hiparch_targets::{Catalog, TargetId, Version};
 use crate::confirm::Evidence;
 use crate::fixes::{cheapest_first, for_windows};
 use crate::infer::infer;
+use crate::rank::rank;
 use crate::tailor::{tailor, values};
 use crate::text::Facts;
 use crate::{Cause, Explanation, Log, Setup, devices, reasons};
@@ -67,7 +68,8 @@ pub fn explain(catalog: &Catalog, env: &Env, log: &Log, request: &Request) -> Ex
         verification: OnceCell::new(),
     };
 
-    let matches = Vec::from_iter(log.matches.iter().map(|it| tailor(it, &facts, catalog)));
+    let mut matches = Vec::from_iter(log.matches.iter().map(|it| tailor(it, &facts, catalog)));
+    rank(&mut matches, &facts, catalog);
     let mut causes: Vec<_> = matches.iter().map(Cause::from).collect();
     // A cause that the text names outright is not overruled by a check of its symptoms.
     let top = &matches[0];

@@ -31,6 +31,7 @@ mod infer;
 mod integrated;
 mod missing_code;
 mod missing_library;
+mod rank;
 mod reasons;
 mod refused_target;
 mod report;

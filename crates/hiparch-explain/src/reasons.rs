@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use hiparch_host::gpu::{Change, MASKS};
-use hiparch_targets::message::{Check, Match, Message, Role, has_any, reasons, signs};
+use hiparch_targets::message::{Check, Match, Message, Reason, Role, has_any, reasons, signs};
 use hiparch_targets::{Catalog, Fix, join};
 
 use crate::circumstances::applies;
 use crate::coverage::Coverage;
 use crate::fixes::{Remedy, RemedyKind};
 use crate::report::Cause;
+use crate::suspects;
 use crate::text::Facts;
 
 /// A meaning asks for a list of reasons with this and the list's name.
@@ -17,6 +18,9 @@ const PREFIX: &str = "why-";
 
 /// The lists that a mask can be the reason for.
 const OF_MASKS: [&str; 2] = ["unseen", "unused"];
+
+/// Why a reason that `leads` comes first.
+const NO_SIGN: &str = "since nothing in the text points to GPU targets or set-up";
 
 /// More fixes would bury those for the likeliest reasons.
 const MOST_FIXES: usize = 5;
@@ -48,6 +52,7 @@ fn list(row: &Message) -> Option<&str> {
 /// Adds the reasons that `row` asks for to `values`, as part of a sentence. Returns their fixes.
 pub(crate) fn add(
     row: &Message,
+    found: &Match,
     values: &mut BTreeMap<String, String>,
     facts: &Facts,
     catalog: &Catalog,
@@ -55,7 +60,7 @@ pub(crate) fn add(
     let Some(list) = list(row) else {
         return Vec::new();
     };
-    let (text, fixes) = in_one(suspects(list, "", values, facts, catalog));
+    let (text, fixes) = in_one(suspects(list, found, "", values, facts, catalog));
     if !text.is_empty() {
         values.insert(format!("{PREFIX}{list}"), text);
     }
@@ -97,10 +102,13 @@ pub(crate) fn add_others(
         own = found.fixes.clone();
     }
     let said = cause.cause.to_lowercase();
-    let others = suspects(list, &said, values, facts, catalog).into_iter();
+    let others = suspects(list, found, &said, values, facts, catalog).into_iter();
     let (text, fixes) = in_one(others.filter(|it| !it.0.is_empty()).take(MOST_OTHERS));
     if !text.is_empty() {
-        cause.cause += &format!(" If that is not it, {text}.");
+        cause.cause += &match are_listed(found, catalog) {
+            true => format!(" The text cannot decide, and it may also be that {text}."),
+            false => format!(" If that is not it, {text}."),
+        };
     }
     for fix in [own, fixes].concat() {
         if cause.fixes.len() < MOST_IN_ALL && !cause.fixes.iter().any(|it| it.repeats(&fix)) {
@@ -112,6 +120,7 @@ pub(crate) fn add_others(
 /// The reasons in `list` that the text leaves open, and that an answer has not `said`.
 fn suspects(
     list: &str,
+    found: &Match,
     said: &str,
     values: &BTreeMap<String, String>,
     facts: &Facts,
@@ -130,10 +139,17 @@ fn suspects(
     let open = (reasons().iter())
         .filter(|it| it.of.iter().any(|it| it == list) && !has_any(said, &it.said))
         .filter(|it| applies(it, facts, catalog));
-    Vec::from_iter(
-        mask.into_iter()
-            .chain(open.filter_map(|it| it.worded(values))),
-    )
+    let open = Vec::from_iter(open);
+    let is_blank = said.is_empty()
+        && !has_any(&found.text.to_ascii_lowercase(), &signs().set_up_words)
+        && !open.iter().any(|it| it.is_pointed_to())
+        && !suspects::any(facts, catalog);
+    let (first, rest): (Vec<_>, Vec<_>) = open.into_iter().partition(|it| is_blank && it.leads);
+    let worded = |it: &Reason| it.worded(values);
+    let first = first.into_iter().filter_map(worded);
+    let first = first.map(|(text, fixes)| (format!("{text}, {NO_SIGN}"), fixes));
+    let rest = rest.into_iter().filter_map(worded);
+    Vec::from_iter(mask.into_iter().chain(first).chain(rest))
 }
 
 /// Joins suspects into part of a sentence.

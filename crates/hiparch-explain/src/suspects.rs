@@ -12,6 +12,17 @@ use crate::fixes::{self, Remedy, RemedyKind};
 use crate::report::{Diagnosis, sentence};
 use crate::text::{Facts, framework_program};
 
+/// Whether the circumstances point to the targets or the set-up at all.
+pub(crate) fn any(facts: &Facts, catalog: &Catalog) -> bool {
+    let coverage = Coverage::of(&facts.main_gpus(), facts, catalog);
+    matches!(coverage, Coverage::Gap(_) | Coverage::Depends(_))
+        || facts.ignores_override
+        || (obstacle(facts, catalog).or_else(|| blindness(facts, catalog)))
+            .or_else(|| two_releases(facts).or_else(|| two_llvms(facts)))
+            .or_else(|| mismatch(facts).or_else(|| before_support(facts, catalog)))
+            .is_some()
+}
+
 /// Why a program may see no GPU at all.
 pub(crate) fn blindness(facts: &Facts, catalog: &Catalog) -> Option<Diagnosis> {
     (other_build(facts, catalog).or_else(|| old_release(facts, catalog)))

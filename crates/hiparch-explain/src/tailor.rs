@@ -20,7 +20,7 @@ pub(crate) fn tailor(found: &Match, facts: &Facts, catalog: &Catalog) -> Match {
         found.values.insert("library".to_owned(), library);
     }
     let mut values = values(&found, facts, catalog);
-    let fixes = reasons::add(row, &mut values, facts, catalog);
+    let fixes = reasons::add(row, &found, &mut values, facts, catalog);
     let mut found = found.worded(row, values);
     if let (Some(framework), Some(false)) = (facts.framework, facts.is_on_framework()) {
         let is_for_it = |text: &str| framework.advice.iter().any(|it| text.starts_with(it));

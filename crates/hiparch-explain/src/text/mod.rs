@@ -68,12 +68,7 @@ impl Log {
         if went_well {
             matches.iter_mut().for_each(|it| it.role = Role::Warning);
         }
-        // A report whose title is a warning is about that warning, and a bare complaint adds nothing.
-        let has_subject = matches
-            .iter()
-            .any(|it| it.line == 1 && it.role == Role::Warning);
-        let is_bare = |it: &Match| it.fixes.is_empty() && it.role != Role::Unrelated;
-        matches.splice(..0, hint.filter(|it| !(has_subject && is_bare(it))));
+        matches.splice(..0, hint);
         Self {
             matches,
             excerpt: [head, later, tail].join("\n"),

@@ -5,14 +5,18 @@ use hiparch_targets::message::{has_any, signs};
 use indexmap::{IndexMap, IndexSet};
 
 /// The variables that start with one of `prefixes` and are set to a number: `NAME=value` as a shell
-/// shows it, or `NAME: value` as ollama and YAML do. The first value counts.
+/// shows it, `NAME: value` as ollama and YAML do, or `NAME to value`. The first value counts.
 pub(super) fn numbers(text: &str, prefixes: &[&str]) -> Env {
     let mut found = IndexMap::new();
     for (at, _) in prefixes.iter().flat_map(|it| text.match_indices(it)) {
-        let is_padding = |c| " \"'\\]".contains(c);
+        let is_padding = |c| " \"'`\\]".contains(c);
         let rest = text[at..].trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
         let name = &text[at..text.len() - rest.len()];
-        let Some(value) = rest.trim_start_matches(is_padding).strip_prefix(['=', ':']) else {
+        let rest = rest.trim_start_matches(is_padding);
+        let Some(value) = ["=", ":", "to "]
+            .iter()
+            .find_map(|it| rest.strip_prefix(it))
+        else {
             continue;
         };
         let value = value.trim_start_matches(is_padding);

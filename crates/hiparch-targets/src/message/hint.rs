@@ -17,6 +17,9 @@ const CARD: &str = "amdcard";
 /// The word that stands for a question mark.
 const QUESTION: &str = "questionmark";
 
+/// The word that marks a compiler's error with its place in a source.
+const DIAGNOSTIC: &str = "compilerdiagnostic";
+
 /// A log repeats its sentences with other numbers. This many of each are read.
 const REPEATS: usize = 4;
 
@@ -56,6 +59,7 @@ impl Message {
         let found = rows
             .iter()
             .filter(|row| known.iter().any(|it| it.id == row.id));
+        let replaced = Vec::from_iter(found.clone().flat_map(|it| &it.replaces));
         let found = Vec::from_iter(found.flat_map(|it| &it.text).map(|it| Pattern::new(it)));
         // The words of a known message have had their say, wherever it is repeated.
         let is_known = |(number, line): &(u64, String)| {
@@ -80,6 +84,9 @@ impl Message {
                 if sentence.ends_with(['?', '？']) {
                     words = format!("{words}{QUESTION} ");
                 }
+                if is_diagnostic(sentence) {
+                    words = format!("{words}{DIAGNOSTIC} ");
+                }
                 sentences.push((*number, line, sentence, words));
             }
         }
@@ -87,28 +94,43 @@ impl Message {
         let words = words.filter(|it| !it.bytes().all(|it| it.is_ascii_digit()));
         let vocabulary = join(words.collect::<HashSet<_>>(), " ");
 
-        rows.iter().filter(is_open).find_map(|row| {
-            let forms = (row.words.iter()).filter_map(|it| Words::new(it, &vocabulary));
-            let forms: Vec<_> = forms.collect();
-            if forms.is_empty() || !row.near.is_empty() && !holds(&row.near) || holds(&row.absent) {
-                return None;
-            }
-            sentences
-                .iter()
-                .find_map(|&(number, line, sentence, ref words)| {
-                    let values = forms.iter().find_map(|it| it.find(words))?;
-                    // Letter case tells a log's INFO from rocminfo.
-                    let is_excepted = |it: &String| line.contains(it);
-                    let quoted = if line.len() > LONGEST_SENTENCE {
-                        sentence
-                    } else {
-                        line
-                    };
-                    (!row.unless.iter().any(is_excepted))
-                        .then(|| Match::new(row, values, number, quoted.to_owned(), line.clone()))
-                })
-        })
+        let open = rows.iter().filter(is_open);
+        open.filter(|it| !replaced.contains(&&it.id))
+            .find_map(|row| {
+                let forms = (row.words.iter()).filter_map(|it| Words::new(it, &vocabulary));
+                let forms: Vec<_> = forms.collect();
+                if forms.is_empty()
+                    || !row.near.is_empty() && !holds(&row.near)
+                    || holds(&row.absent)
+                {
+                    return None;
+                }
+                sentences
+                    .iter()
+                    .find_map(|&(number, line, sentence, ref words)| {
+                        let values = forms.iter().find_map(|it| it.find(words))?;
+                        // Letter case tells a log's INFO from rocminfo.
+                        let is_excepted = |it: &String| line.contains(it);
+                        let quoted = if line.len() > LONGEST_SENTENCE {
+                            sentence
+                        } else {
+                            line
+                        };
+                        (!row.unless.iter().any(is_excepted)).then(|| {
+                            Match::new(row, values, number, quoted.to_owned(), line.clone())
+                        })
+                    })
+            })
     }
+}
+
+/// As in `a.cpp:12:3: error:`, or MSVC's `a.cpp(12): error`.
+fn is_diagnostic(sentence: &str) -> bool {
+    sentence.split_once(": error").is_some_and(|(place, _)| {
+        let place = place.trim_end_matches(')');
+        let file = place.trim_end_matches(|c: char| c.is_ascii_digit());
+        file != place && file.ends_with([':', '(', ',']) && file.contains('.')
+    })
 }
 
 /// The numbered lines, without a form's check boxes, a traceback's frames, quoted source and a

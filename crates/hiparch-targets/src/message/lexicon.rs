@@ -181,6 +181,8 @@ pub struct Signs {
     pub other_version_works: Vec<String>,
     /// The names of ROCm builds, beside the framework's.
     pub rocm_builds: Vec<String>,
+    /// How a reporter says that the program is no ready-made build.
+    pub own_builds: Vec<String>,
     /// The signs of a ROCm before 4.0, whose builds had the GPUs from before Vega.
     pub early_releases: Vec<String>,
     /// The paths of the ROCm libraries that a wheel brings.
@@ -189,6 +191,8 @@ pub struct Signs {
     pub system_libraries: Vec<String>,
     /// The signs that several cards work together.
     pub several_cards: Vec<String>,
+    /// An unknown error with one of these may well be about the set-up.
+    pub set_up_words: Vec<String>,
     /// The signs of a build.
     pub building: Vec<String>,
     /// What a program prints once it has done some of its work.

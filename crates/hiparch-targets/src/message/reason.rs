@@ -49,6 +49,9 @@ pub struct Reason {
     /// The text must show none of these.
     #[serde(default)]
     pub unless: Vec<Circumstance>,
+    /// It is no fault of targets or set-up, and goes first if the text points to no other reason.
+    #[serde(default)]
+    pub leads: bool,
     /// Empty for a check that names no fault.
     #[serde(default)]
     text: String,
@@ -57,6 +60,11 @@ pub struct Reason {
 }
 
 impl Reason {
+    /// Whether it is listed for something that the text shows, and not only left open.
+    pub fn is_pointed_to(&self) -> bool {
+        !(self.leads || self.text.is_empty() || self.near.is_empty() && self.when.is_empty())
+    }
+
     /// Its text and its fixes. `None` if the text needs a value that is missing.
     pub fn worded(&self, values: &BTreeMap<String, String>) -> Option<(String, Vec<Fix>)> {
         let fixes = self.fixes.iter().filter_map(|it| it.worded(values));

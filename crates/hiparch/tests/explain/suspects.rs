@@ -105,3 +105,51 @@ fn a_run_that_went_well_has_at_most_a_warning() {
     ));
     assert_eq!(failed["causes"][0]["role"], "cause");
 }
+
+#[test]
+fn a_bug_comes_first_only_where_nothing_points_to_targets_or_set_up() {
+    for (log, is_bug) in [
+        ("ROCm: the export fails for one model", true),
+        ("MI300X\nMemory access fault by GPU node-2", true),
+        ("MI300X\nMIOpen Error: stoul", true),
+        ("MI300X, slurm\nMIOpen Error: stoul", false),
+        ("ROCm: the export fails on my RX 6600", false),
+        ("ROCm: the driver's test fails", false),
+        ("MI300X\nSegmentation fault", false),
+    ] {
+        let cause = from_text(log)["causes"][0]["cause"].to_string();
+        assert_eq!(cause.contains("nothing in the text"), is_bug, "{cause}");
+    }
+}
+
+#[test]
+fn a_message_goes_before_a_hint_or_a_crash_that_says_less() {
+    for (log, first) in [
+        (
+            "Missing gfx1030_40\nMIOpen(HIP): Warning Missing system database file: gfx1030_40.kdb",
+            "miopen-no-database",
+        ),
+        (
+            "gfx1031 is not supported\nMIOpen(HIP): Warning Missing system database file: a.kdb",
+            "gpu-refused",
+        ),
+        (
+            "gfx1030 is not supported now\nSegmentation fault",
+            "segmentation-fault",
+        ),
+        (
+            "gfx1031 is not supported now\nSegmentation fault",
+            "gpu-refused",
+        ),
+        (
+            "ROCm error: out of memory\nSegmentation fault",
+            "out-of-memory",
+        ),
+        (
+            "llama runner process has terminated\nMemory access fault by GPU node-1",
+            "memory-access-fault",
+        ),
+    ] {
+        assert_eq!(from_text(log)["causes"][0]["id"], first, "{log}");
+    }
+}
