@@ -20,7 +20,7 @@ const PREFIX: &str = "why-";
 const OF_MASKS: [&str; 2] = ["unseen", "unused"];
 
 /// Why a reason that `leads` comes first.
-const NO_SIGN: &str = "since nothing in the text points to GPU targets or set-up";
+const NO_SIGN: &str = "since nothing in the text is known to point to GPU targets or set-up";
 
 /// More fixes would bury those for the likeliest reasons.
 const MOST_FIXES: usize = 5;
@@ -88,6 +88,7 @@ pub(crate) fn add_others(
         (Some(list), ..) => list,
         (_, _, Role::Unrelated | Role::Warning) => return,
         (_, Some(Check::Code), _) if !is_sure() => "code",
+        (_, Some(Check::Library), _) => "library",
         (_, Some(Check::Toolchain), role)
             if role != Role::Cause && facts.has(&signs().building) =>
         {

@@ -12,6 +12,12 @@ fn a_likely_cause_is_followed_by_the_suspects_that_it_leaves_open() {
             "AMD_LOG_LEVEL",
         ),
         (
+            "A nightly wheel\nlibhipsparselt.so.0: cannot open shared object file",
+            "libhipsparselt.so.0 was not found",
+            "leaves it out",
+            "stable release",
+        ),
+        (
             "RX 580, ZLUDA\nRuntimeError: failed",
             "AMD's HIP SDK",
             "must replace PyTorch's",
@@ -109,12 +115,16 @@ fn a_run_that_went_well_has_at_most_a_warning() {
 #[test]
 fn a_bug_comes_first_only_where_nothing_points_to_targets_or_set_up() {
     for (log, is_bug) in [
-        ("ROCm: the export fails for one model", true),
+        ("ROCm: the export fails\nError: bad shape", true),
+        ("ROCm: the export fails", false),
         ("MI300X\nMemory access fault by GPU node-2", true),
         ("MI300X\nMIOpen Error: stoul", true),
         ("MI300X, slurm\nMIOpen Error: stoul", false),
-        ("ROCm: the export fails on my RX 6600", false),
-        ("ROCm: the driver's test fails", false),
+        (
+            "ROCm: the export fails on my RX 6600\nError: bad shape",
+            false,
+        ),
+        ("ROCm: the driver fails\nError: bad shape", false),
         ("MI300X\nSegmentation fault", false),
     ] {
         let cause = from_text(log)["causes"][0]["cause"].to_string();
