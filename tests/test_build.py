@@ -237,6 +237,16 @@ def test_a_failed_configure_is_explained_and_never_passes_doctor(project, hiparc
             assert ("build-configure-failed" in [it["rule"] for it in findings]) == bool(code)
 
 
+def test_a_failed_configure_gets_its_own_cause_and_a_fix_that_can_help(project, hiparch):
+    project(f"{FIND}find_package(rocsolver)\nfind_package(Elsewhere REQUIRED)")
+    assert "fix:" not in hiparch("build", "gfx942", code=2).stderr
+    project(f"{FIND}find_package(rocsolver)\nfind_package(rocfft REQUIRED)")
+    assert (
+        "fix: install the -dev or -devel package of rocfft"
+        in hiparch("build", "gfx942", code=2).stderr
+    )
+
+
 def test_a_project_behind_mpicxx(project, hiparch, tmp_path):
     provision.apt("libopenmpi-dev", "openmpi-bin")
     project(FIND + APP.replace("app.cpp", str(provision.ROOT / "tests/projects/any/ranks.cpp")))

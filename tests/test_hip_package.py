@@ -359,6 +359,39 @@ def test_both_packages_read_the_variables_alike(project, configure, tmp_path):
         assert targets(tmp_path) == ["gfx906", "gfx90a"]
 
 
+@pytest.mark.parametrize("major", [3, 4])
+def test_the_language_shows_projects_what_cmake_shows(project, configure, prefix, run, major):
+    body = """
+        if(NOT CMAKE_HIP_PLATFORM)
+          set(CMAKE_HIP_PLATFORM amd CACHE STRING "")
+        endif()
+        set_property(CACHE CMAKE_HIP_PLATFORM PROPERTY STRINGS amd nvidia)
+        enable_language(HIP)
+        message("[${CMAKE_HIP_PLATFORM} ${CMAKE_HIP_COMPILER_ROCM_ROOT}]")
+        include(CheckSourceCompiles)
+        unset(works CACHE)
+        check_source_compiles(HIP "int main() {}" works)
+        set_source_files_properties(app.cpp PROPERTIES LANGUAGE HIP)
+        add_executable(app app.cpp)
+    """
+    project(body)
+    for _ in range(2):
+        said = configure(major=major, CMAKE_TOOLCHAIN_FILE=prefix / "toolchain.cmake", **amd())
+        assert f"[amd {amd()['ROCM_PATH']}]" in said
+        assert "works - Success" in said
+    run(cmake(major), "--build", "b")
+
+
+def test_a_projects_own_module_is_not_hidden_by_ours(project, configure, prefix, tmp_path):
+    (tmp_path / "cmake").mkdir()
+    (tmp_path / "cmake/FindHIP.cmake").write_text("add_library(own::hip INTERFACE IMPORTED)\n")
+    project(
+        "list(APPEND CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/cmake)\nfind_package(HIP)\n"
+        "add_executable(app app.cpp)\ntarget_link_libraries(app own::hip)\n"
+    )
+    configure(CMAKE_TOOLCHAIN_FILE=prefix / "toolchain.cmake", **amd())
+
+
 def test_a_projects_own_root_for_the_language(project, configure):
     project(f"{FIND}set(CMAKE_HIP_COMPILER_ROCM_ROOT ${{ROCM_PATH}})\nenable_language(HIP)")
     configure(**amd())

@@ -6,8 +6,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use hiparch_host::spawn_reading;
-use hiparch_targets::Finding;
 use hiparch_targets::message::{Role, Search};
+use hiparch_targets::{Finding, Fix};
 
 use crate::error::{Error, Result};
 use crate::job::{Event, Job};
@@ -17,6 +17,13 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub fn run(job: &Job, cmake: Command, step: &'static str) -> Result<()> {
     log::debug!("running {cmake:?}");
+    // Advice to set one of these would change nothing.
+    let exports = cmake.get_envs().map(|(name, _)| name.display());
+    let exports = Vec::from_iter(exports.map(|name| format!("export {name}=")));
+    let is_open = |fix: &&Fix| {
+        let command = fix.command.as_deref().unwrap_or_default();
+        !exports.iter().any(|it| command.starts_with(it))
+    };
     let mut search = Search::new(job.project.catalog.messages());
     let status = relay(cmake, |output| {
         (job.listener)(Event::Output(output));
@@ -28,7 +35,8 @@ pub fn run(job: &Job, cmake: Command, step: &'static str) -> Result<()> {
     }
     let found = search.finish();
     let cause = found.iter().find(|it| it.role == Role::Cause).map(|it| {
-        let finding = Finding::error("build-failed", &*it.meaning, it.fix());
+        let fix = it.fixes.iter().find(is_open).cloned();
+        let finding = Finding::error("build-failed", &*it.meaning, fix.unwrap_or(it.fix()));
         Box::new((it.id.to_string(), finding))
     });
     Err(Error::Cmake {

@@ -33,7 +33,8 @@ pub struct Message {
     /// The message counts only if a captured value contains one of these strings.
     #[serde(default)]
     pub only: Vec<String>,
-    /// The message does not count if one of these strings is on its line.
+    /// The message does not count if one of these strings is on its line, or on the "CMake Error"
+    /// or "CMake Warning" line above it.
     #[serde(default)]
     pub unless: Vec<String>,
     /// The IDs of more general messages, which are left out when this message is found. A hint is

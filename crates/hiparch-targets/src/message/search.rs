@@ -22,6 +22,9 @@ const HEAD: usize = 64 << 10;
 /// How many lines before and after a hit a wrapped message can take.
 const WRAPPED_LINES: usize = 3;
 
+/// How many lines one of CMake's messages about a package can take.
+const HEADING_LINES: usize = 12;
+
 /// A message is no longer looked for after this many matches, so that repeats cost nothing.
 const MOST_MATCHES: usize = 64;
 
@@ -317,5 +320,14 @@ fn confirm(message: &Message, pattern: &Pattern, window: &[u8], at: usize) -> Op
     let (hit, is_excepted) = attempt(0, &[""]).or_else(|| attempt(WRAPPED_LINES, &[" ", ""]))?;
     let mut values = hit.values.values().map(|it| it.to_ascii_lowercase());
     let is_meant = message.only.is_empty() || values.any(|it| holds(&it, &message.only));
+    let is_excepted = is_excepted || holds(&heading(window, at), &message.unless);
     (!is_excepted && is_meant).then_some(hit)
+}
+
+/// The line of CMake's that starts the message at `at`, in lower case. It tells an error from a warning.
+fn heading(window: &[u8], at: usize) -> String {
+    let before = lower(&window[..at]);
+    let mut lines = before.lines().rev().take(HEADING_LINES);
+    let heading = lines.find(|it| it.contains("cmake error") || it.contains("cmake warning"));
+    heading.unwrap_or_default().into()
 }
