@@ -22,7 +22,7 @@ pub struct Args {
     /// Read a copy of /sys/class/kfd/kfd/topology, or a directory that holds a copy of /sys
     #[arg(long, value_name = "DIR")]
     topology: Option<PathBuf>,
-    /// Read the output of rocminfo, hipInfo, rocm-smi, amd-smi, lspci, llama.cpp or amdgpu-arch; - is standard input
+    /// Read the output of rocminfo, hipInfo, rocm-smi, amd-smi, lspci, clinfo, vulkaninfo, llama.cpp or amdgpu-arch; - is standard input
     #[arg(long, value_name = "FILE", conflicts_with = "topology")]
     from: Option<PathBuf>,
     /// Show the GPUs as this ROCm release sees them [default: the newest release]

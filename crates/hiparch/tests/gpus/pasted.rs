@@ -80,6 +80,47 @@ fn rocminfo_shows_the_real_chip_under_an_override() {
 }
 
 #[test]
+fn tools_that_give_only_names_are_read() {
+    for (text, targets) in [
+        (
+            "  Platform Name    NVIDIA CUDA\n  Device Name    gfx90a:xnack-\n\
+             Device Name    cpu-AMD EPYC 7543\n    Device Name    gfx90a:xnack-\n",
+            json!(["gfx90a"]),
+        ),
+        (
+            "GPU0:\n\tdeviceName = AMD Radeon Graphics (RADV RENOIR)\n\
+             GPU1:\n\tdeviceName = llvmpipe (LLVM 15.0.7, 256 bits)\n",
+            json!(["gfx90c"]),
+        ),
+        (
+            "ggml_vulkan: Found 2 Vulkan devices:\n\
+             ggml_vulkan: 0 = AMD Radeon RX 9070 (RADV GFX1201) (radv) | uma: 0\n\
+             ggml_vulkan: 1 = AMD Radeon RX 6950 XT (AMD proprietary driver) | uma: 0\n",
+            json!(["gfx1201", "gfx1030"]),
+        ),
+        (
+            "Name\r\nIntel(R) UHD Graphics 770\r\nAMD Radeon RX 7800 XT  \r\n",
+            json!(["gfx1101"]),
+        ),
+        (
+            "GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-1)\n",
+            json!(["sm_90"]),
+        ),
+        (
+            "GPU[0] : Card series: Strix [Radeon 880M / 890M]\n",
+            json!(["gfx1150"]),
+        ),
+        (&ROCMINFO.repeat(2), json!(["gfx90a", "gfx1032"])),
+    ] {
+        let report = pasted(text).json(0);
+        assert_eq!(column(&report, "gpus", "target"), targets, "{text}");
+    }
+    pasted("AMD Radeon(TM) Graphics\nAMD Radeon RX 7800 XT\n").says(1, &["no known target"]);
+    pasted("OpenGL renderer string: AMD Radeon RX 6600\n").says(0, &["may be more GPUs"]);
+    pasted("NVIDIA driver not found\n").says(2, &["names no GPU"]);
+}
+
+#[test]
 fn early_silicon_is_no_override() {
     let report = pasted("Name: gfx940\nChip ID: 29856(0x74a0)\n").json(0);
     assert_eq!(column(&report, "gpus", "target"), json!(["gfx940"]));

@@ -24,12 +24,22 @@ pub(super) fn finding(text: &str, list: &Hardware, catalog: &Catalog) -> Option<
     let keyed = (text.lines()).filter(|line| TARGET_KEYS.iter().any(|key| line.contains(key)));
     let mut named = keyed.flat_map(|line| mentions(line, catalog));
     let last = text.lines().rev().find_map(number);
+    let is_only_amds = !list
+        .gpus
+        .iter()
+        .any(|it| it.effective_id.nvidia().is_some());
     let doubt = if let Some((_, name)) = named.find(|it| !is_listed(it.1)) {
         format!("the text also has a {name}")
     } else if let Some(number) = last.filter(|it| *it >= listed) {
         format!("the text counts up to device {number}")
     } else if text.contains("HSA Agents") && !text.contains("Done *") {
         "rocminfo's output stops before its last line".into()
+    } else if text.contains("OpenGL renderer") {
+        "OpenGL names only the GPU that draws".into()
+    } else if text.contains("NVIDIA Corporation") && is_only_amds {
+        let message = "the text also has a device of NVIDIA's, which is not counted";
+        let fix = "to count it, name its target, or give the output of `nvidia-smi -L`";
+        return Some(Finding::note("nvidia-not-counted", message, fix));
     } else {
         return None;
     };

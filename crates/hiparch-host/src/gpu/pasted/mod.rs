@@ -1,6 +1,7 @@
 //! Reads the GPUs from tools' output as people paste it: with prompts, colours, code fences or
 //! prefixes, or cut down by `grep`.
 
+mod cards;
 mod cut;
 mod names;
 mod programs;
@@ -37,12 +38,18 @@ pub(super) fn read(text: &str, catalog: &Catalog) -> Result<Hardware, String> {
     }
     let text = plain(text);
     let no_gpus = || rocminfo::has_only_cpus(&text).then(Hardware::default);
-    if let Some(mut hardware) = listing(&text, catalog).or_else(no_gpus) {
+    let checked = |mut hardware: Hardware| {
         let cut = cut::finding(&text, &hardware, catalog);
         hardware.findings.extend(cut);
-        return Ok(hardware);
+        hardware
+    };
+    if let Some(hardware) = listing(&text, catalog).or_else(no_gpus) {
+        return Ok(checked(hardware));
     }
-    names::read(&text, catalog).or_else(|error| failure(&text, catalog).ok_or(error))
+    names::read(&text, catalog).or_else(|error| {
+        let cards = || list(("clinfo", cards::read, false), &text, catalog).map(checked);
+        failure(&text, catalog).or_else(cards).ok_or(error)
+    })
 }
 
 /// `text` without colours, a web page's no-break spaces, or other line ends than `\n`.
@@ -54,21 +61,25 @@ pub(super) fn plain(text: &str) -> String {
 
 /// The first list of GPUs that any known tool wrote into `text`.
 pub(super) fn listing(text: &str, catalog: &Catalog) -> Option<Hardware> {
-    READERS.iter().find_map(|&(tool, read, from_runtime)| {
-        let records = Some(read(text, catalog)).filter(|it| !it.is_empty())?;
-        log::debug!("the text lists {} GPUs as {tool} does", records.len());
-        let mut hardware = Hardware {
-            from_runtime,
-            ..Hardware::default()
-        };
-        for (position, record) in (1..).zip(records) {
-            match record.gpu(position, catalog) {
-                Ok(gpu) => hardware.gpus.push(gpu),
-                Err(finding) => hardware.findings.push(finding),
-            }
+    READERS.into_iter().find_map(|it| list(it, text, catalog))
+}
+
+/// The GPUs that one reader finds in `text`, if there are any.
+fn list(reader: (&str, Reader, bool), text: &str, catalog: &Catalog) -> Option<Hardware> {
+    let (tool, read, from_runtime) = reader;
+    let records = Some(read(text, catalog)).filter(|it| !it.is_empty())?;
+    log::debug!("the text lists {} GPUs as {tool} does", records.len());
+    let mut hardware = Hardware {
+        from_runtime,
+        ..Hardware::default()
+    };
+    for (position, record) in (1..).zip(records) {
+        match record.gpu(position, catalog) {
+            Ok(gpu) => hardware.gpus.push(gpu),
+            Err(finding) => hardware.findings.push(finding),
         }
-        Some(hardware)
-    })
+    }
+    Some(hardware)
 }
 
 /// A tool's own failure, as an empty list with the reason.

@@ -1,5 +1,7 @@
 //! Reads `rocminfo`.
 
+use std::collections::HashSet;
+
 use hiparch_targets::{Catalog, isa_target};
 
 use super::record::{Record, device_id, field};
@@ -46,11 +48,11 @@ pub(super) fn read<'a>(text: &'a str, catalog: &Catalog) -> Vec<Record<'a>> {
     let is_gpu = |(kind, agent): &(Option<&str>, Record)| {
         kind.map_or(agent.shown.is_some(), |it| it == "GPU")
     };
-    agents
-        .into_iter()
-        .filter(is_gpu)
-        .map(|(_, agent)| agent)
-        .collect()
+    // A log may have the output twice, and a batch job has it once for each of its like nodes.
+    let mut seen = HashSet::new();
+    let is_new = |it: &Record| it.node.is_none() || seen.insert((it.node, it.shown.clone()));
+    let gpus = agents.into_iter().filter(is_gpu).map(|(_, agent)| agent);
+    gpus.filter(is_new).collect()
 }
 
 /// Whether a text in which [`read`] finds no GPU is `rocminfo`'s all the same.

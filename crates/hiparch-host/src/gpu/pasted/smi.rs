@@ -78,9 +78,10 @@ fn pairs(text: &str) -> impl Iterator<Item = (Index, &str, &str)> {
         .flat_map(|it| it.split("\","))
         .filter_map(move |piece| {
             current = heading(piece).map(Some).or(current);
-            let mut parts = piece
-                .rsplit(':')
-                .map(|it| it.trim_matches(['"', ',', '}', ']', ' ', '\t']));
+            // A bracket ends a list in JSON, or a name such as `Strix [Radeon 890M]`.
+            let mut parts = piece.rsplit(':').map(|it| {
+                it.trim_matches(|c| "\",} \t".contains(c) || c == ']' && !it.contains('['))
+            });
             let (value, key) = (parts.next()?, parts.next()?);
             Some((
                 current?,
@@ -149,8 +150,9 @@ fn take<'a>(record: &mut Record<'a>, key: &str, value: &'a str, catalog: &Catalo
         }
         "card series" | "device name" | "market name" if value != "N/A" => {
             record.product = value.split('[').next().map(str::trim);
-            let products = catalog.products_in(value);
-            let named = products.first().map(|(_, target)| TargetId::bare(*target));
+            let whole = catalog.expand(value).ok().filter(|it| it.len() == 1);
+            let part = || Some(TargetId::bare(catalog.products_in(value).first()?.1));
+            let named = whole.and_then(|mut it| it.pop()).or_else(part);
             record.shown = record
                 .shown
                 .take()
