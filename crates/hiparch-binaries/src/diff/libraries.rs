@@ -106,6 +106,11 @@ pub(super) fn follow(
         for item in builds.items.iter().filter(ran) {
             if !traces[at].is_empty() && !item.is_passing {
                 fates.add_moved(item, &traces[at], new);
+                for device in
+                    (0..devices).filter(|it| item.runs_on(*it) && moves.leave_out(item, *it))
+                {
+                    fates.losses[device].insert(item.path.to_string());
+                }
                 continue;
             }
             let same = same_build(item, builds, others);

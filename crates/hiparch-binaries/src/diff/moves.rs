@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use hiparch_targets::TargetId;
+
 use super::side::{Builds, Item};
 use crate::{File, Linkage};
 
@@ -13,17 +15,45 @@ pub(super) enum Symbol {
     Export(u32),
 }
 
-/// The symbols of `files`, which are none unless the scan was asked for kernels.
-pub(super) fn symbols<'a>(
-    files: impl IntoIterator<Item = &'a File>,
-    linkage: Option<&Linkage>,
-) -> HashSet<Symbol> {
-    let entries = files.into_iter().flat_map(File::entries);
-    let kernels = entries.flat_map(|it| it.kernels.as_deref()).flatten();
-    let hasher = BuildHasherDefault::<DefaultHasher>::new();
-    let kernels = kernels.map(|name| Symbol::Kernel(hasher.hash_one(name)));
-    let exports = linkage.into_iter().flat_map(|it| &it.exports);
-    (kernels.chain(exports.copied().map(Symbol::Export))).collect()
+/// The names in a library. There are none unless the scan was asked for kernels.
+pub(super) struct Symbols {
+    all: HashSet<Symbol>,
+    /// For each target: whether each device runs its code, and its kernels if those are known.
+    code: Vec<(Vec<bool>, Option<HashSet<Symbol>>)>,
+}
+
+impl Symbols {
+    pub fn new<'a>(
+        files: impl Iterator<Item = &'a File>,
+        linkage: Option<&Linkage>,
+        devices_of: impl Fn(&TargetId) -> Vec<bool>,
+    ) -> Self {
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        let mut by_target = HashMap::<_, Option<HashSet<_>>>::new();
+        for entry in files.flat_map(File::entries) {
+            let known = by_target.entry(&entry.target).or_default();
+            if let Some(names) = &entry.kernels {
+                let kernels = names.iter().map(|it| Symbol::Kernel(hasher.hash_one(it)));
+                known.get_or_insert_default().extend(kernels);
+            }
+        }
+        let mut all = HashSet::from_iter(by_target.values().flatten().flatten().copied());
+        if all.is_empty() {
+            by_target.clear();
+        }
+        let exports = linkage.into_iter().flat_map(|it| &it.exports);
+        all.extend(exports.copied().map(Symbol::Export));
+        let code = by_target.into_iter().map(|(id, it)| (devices_of(id), it));
+        Self {
+            all,
+            code: code.collect(),
+        }
+    }
+
+    fn may_run(&self, kernel: &Symbol, device: usize) -> bool {
+        let mut code = self.code.iter().filter(|(devices, _)| devices[device]);
+        code.any(|(_, known)| known.as_ref().is_none_or(|it| it.contains(kernel)))
+    }
 }
 
 /// Where the symbols of the two sides are.
@@ -32,6 +62,7 @@ pub(super) struct Moves<'a> {
     owners: HashMap<Symbol, Option<&'a String>>,
     /// The new libraries with device code that have a symbol, and did not have it before.
     arrivals: HashMap<Symbol, Vec<usize>>,
+    new: &'a [Builds],
 }
 
 impl<'a> Moves<'a> {
@@ -39,7 +70,7 @@ impl<'a> Moves<'a> {
     pub fn new([old, new]: [&'a [Builds]; 2], namesakes: &[Option<usize>]) -> Self {
         let of = |it: &'a Builds| {
             let with_code = it.items.iter().filter(|it| it.has_code());
-            HashSet::<_>::from_iter(with_code.flat_map(|it| it.symbols.iter().copied()))
+            HashSet::<_>::from_iter(with_code.flat_map(|it| it.symbols.all.iter().copied()))
         };
         let (mut owners, mut arrivals) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         let mut stayed = HashSet::new();
@@ -60,14 +91,35 @@ impl<'a> Moves<'a> {
                 }
             }
         }
-        Self { owners, arrivals }
+        Self {
+            owners,
+            arrivals,
+            new,
+        }
     }
 
     /// Whether `item` had kernels of its own, and none of its own symbols has turned up.
     pub fn has_vanished(&self, item: &Item) -> bool {
-        let mut own = item.symbols.iter().filter(|it| self.owners[*it].is_some());
+        let mut own = item
+            .symbols
+            .all
+            .iter()
+            .filter(|it| self.owners[*it].is_some());
         own.clone().any(|it| matches!(it, Symbol::Kernel(_)))
             && !own.any(|it| self.arrivals.contains_key(it))
+    }
+
+    /// Whether most of the kernels that have moved from `item` did so only for other devices.
+    pub fn leave_out(&self, item: &Item, device: usize) -> bool {
+        let own = (item.symbols.all.iter()).filter(|it| matches!(it, Symbol::Kernel(_)));
+        let own = own.filter(|it| self.owners[*it].is_some() && item.symbols.may_run(it, device));
+        let (kept, missing): (Vec<_>, Vec<_>) = (own)
+            .filter_map(|it| Some((it, self.arrivals.get(it)?)))
+            .partition(|(kernel, holders)| {
+                let mut heirs = holders.iter().flat_map(|at| &self.new[*at].items);
+                heirs.any(|it| it.symbols.may_run(kernel, device))
+            });
+        missing.len() > kept.len()
     }
 
     /// For each part of `item`, the new libraries that have it. Empty unless its code has moved.
@@ -77,7 +129,7 @@ impl<'a> Moves<'a> {
     pub fn of(&self, item: &Item) -> BTreeSet<&[usize]> {
         let arrived = |it: &Symbol| self.arrivals.get(it).map(Vec::as_slice);
         let (kernels, exports): (Vec<_>, Vec<_>) =
-            (item.symbols.iter()).partition(|it| matches!(it, Symbol::Kernel(_)));
+            (item.symbols.all.iter()).partition(|it| matches!(it, Symbol::Kernel(_)));
         let most_of_own = |symbols: &[Symbol]| {
             let own = symbols.iter().filter(|it| self.owners[*it].is_some());
             let found = Vec::from_iter(own.clone().filter_map(arrived));

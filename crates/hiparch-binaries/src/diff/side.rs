@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use hiparch_targets::fit::fit_as_reported;
 use hiparch_targets::{Catalog, TargetId, Vendor};
 
-use super::moves::{self, Symbol};
+use super::moves::Symbols;
 use super::{Support, names};
 use crate::installation::Role;
 use crate::verify::{Cell, Kind, Report, Verdict};
@@ -22,7 +22,7 @@ pub(super) struct Item {
     pub is_passing: bool,
     /// The libraries that it links.
     pub needed: Vec<String>,
-    pub symbols: HashSet<Symbol>,
+    pub symbols: Symbols,
     /// One for each device. Empty without device code.
     pub standings: Vec<Standing>,
 }
@@ -115,6 +115,8 @@ pub(super) fn libraries(
             files.entry(path).or_default().extend(file);
         }
     }
+    let fits = |target: &TargetId, device| fit_as_reported(catalog, target, device).runs();
+    let devices_of = |target: &TargetId| Vec::from_iter(devices.iter().map(|it| fits(target, it)));
     let item = |path: &Location, standings: Vec<_>| {
         let linkage = tree.get(path).and_then(|it| it.linkage.as_deref());
         let files = files.get(path).into_iter().flatten().copied();
@@ -124,11 +126,10 @@ pub(super) fn libraries(
             is_data: false,
             is_passing: passing.contains(path),
             needed: linkage.map_or(Vec::new(), |it| it.needed.clone()),
-            symbols: moves::symbols(files, linkage.filter(|_| !standings.is_empty())),
+            symbols: Symbols::new(files, linkage.filter(|_| !standings.is_empty()), devices_of),
             standings,
         }
     };
-    let fits = |target: &TargetId, device| fit_as_reported(catalog, target, device).runs();
 
     let mut items = Vec::new();
     // The libraries of a per-GPU set are followed one by one. Its loose kernels stay one item.

@@ -226,6 +226,11 @@ fn kernels_show_where_the_code_of_a_library_went() {
         ("all:abc z:z", "a:a b:bc z:z", ""),
         ("a:a b:b z:z", "all:ab:gfx906 z:z", "gfx1100"),
         ("all:abc z:z", "a:ab b:c:gfx906 z:z", "gfx1100"),
+        (
+            "a:a b:b z:z",
+            "k_gfx906:a:gfx906 k_gfx1100:ab:gfx1100 z:z",
+            "gfx906",
+        ),
         ("a:a b:b c:c", "all:ab", both),
         ("all:ab c:c z:z", "a:a b:b z:z", both),
         ("a:astu b:bstu z:z", "all:astu z:z", both),
