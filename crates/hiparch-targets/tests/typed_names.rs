@@ -149,6 +149,7 @@ fn no_name_resolves_to_another_chip() {
         let error = expand(text);
         assert!(error.contains(message), "{text}: {error}");
     }
+    assert!(!expand("GeForce 6800 XT").contains("gfx1030"));
 }
 
 #[test]

@@ -105,20 +105,31 @@ impl SearchPath {
     }
 }
 
-/// The first library `name` in `directories`.
+/// The first library `name` in `directories`. The linker passes over one for another CPU, so that
+/// is only taken if there is no other, as in a cross build.
 pub(super) fn find(directories: &[PathBuf], name: &str) -> Option<PathBuf> {
-    let mut places = directories.iter().map(|it| it.join(name));
-    places.find(|it| is_loadable(it))
+    let places = directories.iter().map(|it| it.join(name));
+    let mut loadable = places.filter(|it| is_loadable(it));
+    let first = loadable.next()?;
+    let machine = |path: &Path| elf_start(path).map(|it| [it[18], it[19]]);
+    let own = std::env::current_exe().ok().and_then(|it| machine(&it));
+    let is_own = |path: &PathBuf| machine(path).is_none_or(|it| Some(it) == own);
+    match is_own(&first) {
+        true => Some(first),
+        false => loadable.find(is_own).or(Some(first)),
+    }
 }
 
 /// The linker passes over a library for 32-bit programs.
 fn is_loadable(path: &Path) -> bool {
-    let is_32_bit = || {
-        let mut start = [0; 5];
-        let read = fs::File::open(path).and_then(|mut it| it.read_exact(&mut start));
-        read.is_ok() && start == *b"\x7fELF\x01"
-    };
-    path.is_file() && !is_32_bit()
+    path.is_file() && elf_start(path).is_none_or(|it| it[4] != 1)
+}
+
+/// The header of an ELF file, up to its machine.
+fn elf_start(path: &Path) -> Option<[u8; 20]> {
+    let mut start = [0; 20];
+    fs::File::open(path).ok()?.read_exact(&mut start).ok()?;
+    start.starts_with(b"\x7fELF").then_some(start)
 }
 
 /// What `$LIB` stands for is fixed when glibc is built, and differs by distribution.
@@ -217,6 +228,24 @@ mod tests {
         search.system.insert(0, local.path().into());
         assert_eq!(search.in_system("libggml-hip.so", false), Some(library));
         assert_eq!(search.in_system("libc.so.6", false), None);
+    }
+
+    #[test]
+    #[cfg(target_arch = "x86_64")]
+    fn a_library_for_another_cpu_is_the_last_choice() {
+        let root = tempfile::tempdir().unwrap();
+        let directories = [183, 62].map(|machine| {
+            let directory = root.path().join(machine.to_string());
+            let mut library = hiparch_fixtures::host(&[]);
+            library[18] = machine;
+            fs::create_dir(&directory).unwrap();
+            fs::write(directory.join("libk.so"), library).unwrap();
+            directory
+        });
+        for count in [1, 2] {
+            let found = find(&directories[..count], "libk.so");
+            assert_eq!(found, Some(directories[count - 1].join("libk.so")));
+        }
     }
 
     #[test]

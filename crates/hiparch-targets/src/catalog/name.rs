@@ -257,7 +257,9 @@ impl Catalog {
         let is_model = product::words(&text)
             .next()
             .is_some_and(|it| it.contains(char::is_numeric));
-        match (self.products_in(&around).last(), self.unknown(&text)) {
+        let mut near = self.products_in(&around);
+        near.retain(|(it, _)| !it.has_rival_in(&text));
+        match (near.last(), self.unknown(&text)) {
             (Some((product, target)), NameError::Unknown(_, similar))
                 if similar.0.is_empty() || !is_model && !self.products_in(&text).is_empty() =>
             {

@@ -97,17 +97,19 @@ impl Products {
             .collect();
         products.dedup();
         // A GeForce 780M is no Radeon 780M.
-        products.retain(|it| !words(text).any(|word| is_one_of(it.rival_brands(), word)));
+        products.retain(|it| !it.has_rival_in(text));
         products
     }
 }
 
 impl Product {
-    fn rival_brands(&self) -> &'static [&'static str] {
-        match self.targets.first().map(|it| TargetId::bare(it).vendor()) {
+    /// Whether `text` has a brand of the other vendor.
+    pub(super) fn has_rival_in(&self, text: &str) -> bool {
+        let rivals = match self.targets.first().map(|it| TargetId::bare(it).vendor()) {
             Some(Vendor::Nvidia) => AMD_BRANDS,
             _ => NVIDIA_BRANDS,
-        }
+        };
+        words(text).any(|word| is_one_of(rivals, word))
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
