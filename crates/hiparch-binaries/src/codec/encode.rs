@@ -24,8 +24,8 @@ const XZ_PRESET: u32 = 6;
 const XZ_THREAD_MEMORY: u64 = 170 << 20;
 /// Level 9, extreme.
 const XZ_THOROUGH_PRESET: u32 = 9 | 1 << 31;
-/// The dictionary of level 9. The encoder takes eleven times its size.
-const XZ_DICTIONARY: u64 = 64 << 20;
+/// The encoder takes this many times the size of its dictionary.
+const XZ_MEMORY_FACTOR: u64 = 11;
 const ZSTD_LEVEL: i32 = 9;
 const ZSTD_THOROUGH_LEVEL: i32 = 19;
 /// The largest window that `zstd -d` takes without a flag.
@@ -87,8 +87,8 @@ pub(crate) fn stream(
 /// An xz encoder for `size` bytes, and the memory that it takes.
 fn xz(effort: Effort, size: u64) -> io::Result<(Stream, Reservation)> {
     if effort == Effort::Thorough {
-        let dictionary = size.clamp(1 << 20, XZ_DICTIONARY);
-        let memory = memory::reserve(11 * dictionary);
+        let dictionary = size.min(memory::budget() / XZ_MEMORY_FACTOR).max(1 << 20);
+        let memory = memory::reserve(XZ_MEMORY_FACTOR * dictionary);
         let mut options = LzmaOptions::new_preset(XZ_THOROUGH_PRESET)?;
         options.dict_size(dictionary as u32);
         let stream = Stream::new_stream_encoder(Filters::new().lzma2(&options), Check::Crc64)?;
