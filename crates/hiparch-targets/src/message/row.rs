@@ -30,7 +30,8 @@ pub struct Message {
     /// A hint counts only if none of these strings is in the text.
     #[serde(default, deserialize_with = "with_lists")]
     pub absent: Vec<String>,
-    /// The message counts only if a captured value contains one of these strings.
+    /// The message counts only if a captured value contains one of these strings. `^` stands for
+    /// the start of the value.
     #[serde(default)]
     pub only: Vec<String>,
     /// The message does not count if one of these strings is on its line, or on the "CMake Error"

@@ -272,8 +272,9 @@ fn lines_at(window: &[u8], at: usize, around: usize) -> Range<usize> {
 /// A cheap test that the line at `at` could match, if it is neither wrapped nor coloured.
 fn is_plainly_at(message: &Message, pattern: &Pattern, window: &[u8], at: usize) -> bool {
     let line = lower(&window[lines_at(window, at, 0)]);
+    let is_on_line = |it: &String| line.contains(&it.trim_start_matches('^').to_ascii_lowercase());
     pattern.fixed().all(|text| line.contains(text))
-        && (message.only.is_empty() || holds(&line, &message.only))
+        && (message.only.is_empty() || message.only.iter().any(is_on_line))
         && !holds(&line, &message.unless)
 }
 
@@ -318,7 +319,7 @@ fn confirm(message: &Message, pattern: &Pattern, window: &[u8], at: usize) -> Op
     };
     // Word wrapping drops a space at the break, and a terminal's wrapping drops nothing.
     let (hit, is_excepted) = attempt(0, &[""]).or_else(|| attempt(WRAPPED_LINES, &[" ", ""]))?;
-    let mut values = hit.values.values().map(|it| it.to_ascii_lowercase());
+    let mut values = (hit.values.values()).map(|it| format!("^{}", it.to_ascii_lowercase()));
     let is_meant = message.only.is_empty() || values.any(|it| holds(&it, &message.only));
     let is_excepted = is_excepted || holds(&heading(window, at), &message.unless);
     (!is_excepted && is_meant).then_some(hit)
