@@ -84,6 +84,10 @@ fn what_mostly_does_no_harm_is_a_note() {
     let recipe = "package.py: flags.append('--amdgpu-target=' + gpus)";
     for (harmless, harmful) in [
         (
+            "archive/a.sh: hipcc --offload-arch=gfx999".into(),
+            "a.sh: hipcc --offload-arch=gfx999".into(),
+        ),
+        (
             fixed.into(),
             format!("{fixed} |> README.md: cmake -DGPU_TARGETS=gfx90a ."),
         ),
@@ -172,6 +176,9 @@ fn a_survey_names_the_lines_that_decide_the_targets() {
         .map(|(name, at)| (&**name, at.line))
         .collect();
     assert_eq!(overrules, [("CMakeLists.txt", 4)]);
+    let no_choice = tree("cmake: set(GPU_TARGETS gfx906)");
+    let found = hiparch_scripts::lint::survey(&Catalog::builtin(), &no_choice.path(""));
+    assert_eq!(found.unwrap().overrules.len(), 1);
     assert_eq!(targets, [("gfx906", 4), ("gfx803", 2)]);
     assert_eq!(survey.expects_hipcc.unwrap().line, 2);
 }

@@ -105,6 +105,8 @@ impl<'a> Script<'a> {
                 && has_part(name, AMD_PARTS)
                 && uses().all(|it| matches!(it.mode(), None | Some(Mode::Default)))
                 && uses().any(takes_list)
+                // A parameter may hold the name of a list.
+                && !self.commands.iter().any(|it| it.is("macro function") && it.has(name))
     }
 
     /// Whether a value is all that a program prints which gives each GPU a line.

@@ -12,7 +12,7 @@ use super::callee::Callee;
 use super::context::Context;
 use super::lists::names_targets;
 use super::machine::image;
-use super::project::{is_target_flag, list_uses, own_option, reader_before};
+use super::project::{Project, is_target_flag, list_uses, own_option, reader_before};
 use super::switches::{Switches, is_off};
 use super::tool::Tool;
 use crate::facts::{Command, Effect, LANGUAGE, LISTS, Mode, NEW, Role, Script, Use, Word};
@@ -108,7 +108,19 @@ impl<'a> Build<'a> {
         // The dialects know what a project does whose backend for ROCm is turned on by name.
         let is_known =
             |it: &&Use| is_switch(self.script, it) && context.is_projects_own(it.name.text);
-        self.tool != Tool::Compiler && self.project().is_none() && !uses.any(is_known)
+        // The device code may be in a submodule.
+        let is_wrapper = |it| {
+            matches!(
+                context.project(it),
+                Project {
+                    is_open: true,
+                    finds_hip: false,
+                    enables_hip: false,
+                    ..
+                }
+            )
+        };
+        self.tool != Tool::Compiler && self.project().is_none_or(is_wrapper) && !uses.any(is_known)
     }
 
     fn row(&self, context: &Context<'a>) -> Option<&'a Dialect> {

@@ -2,7 +2,7 @@
 
 use hiparch_targets::fixed::scripts::{
     CONDA_RECIPES, GPU_DEVICE, IMAGE_HEADER, IMAGE_SECTION, PACKAGE_SCRIPTS, PUBLISHING_WORDS,
-    RUNNER_CHOICES, RUNNER_KEYS,
+    RUNNER_KEYS,
 };
 
 use crate::facts::{Command, Script};
@@ -74,16 +74,6 @@ fn job_without_gpu(script: &Script, command: &Command) -> Option<&'static str> {
     let shell = setting("shell").filter(|it| it.mentions("docker"));
     let has_container = setting("container").or(shell).is_some();
     let has_device = job.iter().any(|it| it.text().contains(GPU_DEVICE));
-    // A GitLab job without tags goes to any runner, unless it inherits some.
-    let is_for_any = script.root.ends_with(&["/.gitlab-ci.yml"])
-        && setting("image").is_some()
-        && RUNNER_CHOICES
-            .iter()
-            .all(|it| !script.by_name.contains_key(it))
-        && script
-            .commands
-            .iter()
-            .all(|it| !it.is("#") || it.text() != "include");
     match () {
         _ if is_hosted => Some("hosted runners have no AMD GPU"),
         _ if has_container && !has_device => Some("the job's container has no /dev/kfd"),
@@ -92,9 +82,6 @@ fn job_without_gpu(script: &Script, command: &Command) -> Option<&'static str> {
         }
         _ if setting("artifacts").is_some() && !runs_programs(script, job) => {
             Some("the job builds for other jobs")
-        }
-        _ if is_for_any && !runs_programs(script, job) => {
-            Some("the job asks for no runner with a GPU")
         }
         _ => None,
     }

@@ -29,6 +29,7 @@ mod tool;
 
 use std::path::{Path, PathBuf};
 
+use hiparch_targets::fixed::scripts::ARCHIVES;
 use hiparch_targets::{Catalog, Severity};
 use rayon::prelude::*;
 
@@ -172,9 +173,10 @@ fn apply<'a>(
             if rule.is_rename() && !is_whole {
                 fault.edits.clear();
             }
-            let is_warning = rule.description().severity == Severity::Warning;
+            let is_warning =
+                fault.severity.unwrap_or(rule.description().severity) == Severity::Warning;
             let fault = fault
-                .note_if(is_warning && ties::is_aside(source, script))
+                .note_if(is_warning && ties::is_aside(source, script) || source.is_below(ARCHIVES))
                 .unless(
                     is_unit_test(source) && !rule.is_rename(),
                     "unit tests give wrong values on purpose",

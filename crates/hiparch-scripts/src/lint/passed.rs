@@ -44,6 +44,8 @@ impl<'a> Context<'a> {
         let of_use = |(script, at): (&'a Script<'a>, &'a Use<'a>)| match at.role {
             Role::Define if reader.is_cmake() => at.value.separator(),
             _ if reader.is_cmake() || script.is_cmake() => None,
+            // That a document shows a list somewhere says little of each script with that variable.
+            _ if script.root.language == Language::Document => None,
             Role::Read => {
                 let mut writes = script.uses_in(script.command(at)).iter();
                 script

@@ -192,7 +192,10 @@ impl<'a> Directories<'a> {
                     place.push(Holds::Scratch)
                 }
                 _ if names_own(text) || texts.any(names_own) => {
-                    place = vec![Holds::Tree(self.script.root.directory().to_owned())]
+                    place = vec![Holds::Tree(self.script.root.directory().to_owned())];
+                    // The variable may hold a directory below, as in `${CI_PROJECT_DIR}/other`.
+                    let below = value.and_then(|it| self.script.text(it).rsplit_once("}/"));
+                    self.descend(&mut place, below.map_or("", |it| it.1));
                 }
                 _ => place.push(
                     self.made

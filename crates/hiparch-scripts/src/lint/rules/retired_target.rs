@@ -51,9 +51,13 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
     let message = format!("compilers after LLVM {release} do not know {names}");
     Fault::new(command.source, first.span(), message)
         .help(format!("remove {names}"))
-        // An image or a CI job brings its compiler along, and would fail in plain sight.
+        // Images, CI jobs and their presets have one compiler, and would fail in plain sight.
         .note_if(
-            rocm.is_none() && matches!(script.root.language, Language::Docker | Language::Yaml),
+            rocm.is_none()
+                && matches!(
+                    script.root.language,
+                    Language::Docker | Language::Yaml | Language::Json
+                ),
         )
         .unless(is_unbuilt, "the list is not built as it stands")
         .unless(

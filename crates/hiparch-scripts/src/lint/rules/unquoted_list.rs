@@ -23,7 +23,6 @@ pub(super) const RULE: Description = Description {
     checks: &[
         Check::Setting(in_shell),
         Check::Setting(in_cmake),
-        Check::Setting(stray),
         Check::Setting(literal_quotes),
         Check::Command(joined),
         Check::Command(pasted),
@@ -33,33 +32,6 @@ pub(super) const RULE: Description = Description {
 
 /// How many variables of a command are looked at.
 const NEAR: usize = 64;
-
-/// An option that starts a command: in `FLAGS=-O2 --offload-arch=gfx90a`, or after a lost `\`.
-fn stray<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
-    let command = script.command(at);
-    let is_script = matches!(
-        script.root.language,
-        Language::Shell | Language::Docker | Language::Yaml
-    );
-    let is_option = matches!(at.role, Role::Define | Role::Flag) && at.within.is_none();
-    if !is_script
-        || !is_option
-        || !command.is_shell
-        || !command.program.is_empty()
-        || !context.is_list(script, at)
-    {
-        return None;
-    }
-    let mut earlier = script.commands[..command.index].iter().rev();
-    let previous = earlier.find(|it| !it.text().starts_with('-'));
-    let help = match script.uses_in(command)[0].mode() {
-        Some(_) => "put the value before it in quotes",
-        None => previous
-            .and_then(Tool::of)
-            .and(Some("end the line before it with `\\`"))?,
-    };
-    Some(Fault::at(script, at, "the shell runs this option as a program").help(help))
-}
 
 /// Several of CMake's options in one pair of quotes, which makes them the value of the first.
 fn joined<'a>(_: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {

@@ -98,7 +98,10 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
     let is_sentence = source.language == Language::Document
         && value.quoting == Quoting::Bare
         && separator.contains(' ');
-    let fault = fault.unless(is_sentence, "in a sentence, the names are alternatives");
+    // A detector prints several lines only where there are several GPUs.
+    let fault = fault
+        .note_if(separator == "\n")
+        .unless(is_sentence, "in a sentence, the names are alternatives");
     Some(if option.via == Via::Cmake {
         for_project(context, script, at, separator, fault)
     } else {

@@ -283,7 +283,7 @@ fn variable<'a>(out: &mut Builder<'a>, word: Word<'a>, scope: Scope, mode: Mode)
 fn set<'a>(out: &mut Builder<'a>, name: Word<'a>, word: Word<'a>, role: Role) {
     let mut value = match word.text.trim_start_matches('@').strip_prefix('(') {
         Some(array) => {
-            let items = array.split(|c: char| c.is_whitespace() || "\"'),".contains(c));
+            let items = array.split(|c: char| c.is_whitespace() || "\"')},;".contains(c));
             let items = items.filter(|item| looks_like_target(item));
             Value {
                 items: items.map(|item| word.part(item)).collect(),

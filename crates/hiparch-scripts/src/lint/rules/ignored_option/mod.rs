@@ -1,7 +1,6 @@
 //! Options that are passed to a project which never reads them.
 
 mod definition;
-mod image;
 mod other_project;
 mod own_default;
 mod variable;
@@ -34,9 +33,15 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
         Role::Define if script.command(at).is("meson") => None,
         Role::Define => definition::check(context, script, at),
         Role::Flag if is_target_flag(at) => definition::flag(context, script, at),
-        Role::Argument if at.within == Some("--build-arg") => image::check(context, at),
+        Role::Argument if at.within == Some("--build-arg") => None,
         Role::Export(_) | Role::Argument => variable::check(context, script, at),
         _ => None,
     }?;
-    Some(Fault::at(script, at, message).help(help))
+    let fault = Fault::at(script, at, message).help(help);
+    // A flag does add its targets, so the build only holds more than was meant.
+    Some(if at.role == Role::Flag {
+        fault.weigh(Severity::Warning)
+    } else {
+        fault
+    })
 }

@@ -137,10 +137,12 @@ fn name<'a>(context: &Context<'a>, script: &Script<'a>, list: &Use, item: Word) 
         .get(3..)
         .is_some_and(|it| it.contains(['x', 'X', 'n', 'N', '_']));
     let is_pattern = has_wildcard && !is_generic && meant.is_empty();
-    let is_prefix = catalog
-        .processors()
-        .iter()
-        .any(|it| it.name.starts_with(name));
+    let is_prefix = catalog.processors().iter().any(|it| {
+        it.name.starts_with(name)
+            || name
+                .strip_prefix(&*it.name)
+                .is_some_and(|rest| rest.len() > 1 && rest.chars().all(char::is_alphabetic))
+    });
     let is_label = !is_compiled
         && (has_suffix
             || is_pattern
