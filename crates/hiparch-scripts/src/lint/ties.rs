@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use hiparch_targets::fixed::scripts::{HCC, HCC_LAST_ROCM, MACHINE_WORDS, SPACK_REPOSITORY};
+use hiparch_targets::fixed::scripts::{
+    HCC, HCC_LAST_ROCM, INSTALLER, MACHINE_WORDS, SPACK_REPOSITORY,
+};
 use hiparch_targets::{Catalog, Version};
 
 use super::recipe::package;
@@ -63,7 +65,7 @@ fn versions(text: &str) -> Vec<Version> {
             .starts_with('.')
             .then(|| Version::new(parts))
     };
-    let lower = text.to_ascii_lowercase();
+    let lower = text.to_ascii_lowercase().replace(INSTALLER, "rocm");
     let of_hcc = has_word(text, HCC).then(|| HCC_LAST_ROCM.parse().ok());
     let named = lower.split("rocm").skip(1).filter_map(version);
     named.chain(of_hcc.flatten()).collect()

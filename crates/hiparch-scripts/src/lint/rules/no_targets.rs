@@ -1,8 +1,10 @@
 //! Builds that give no list, where there is no GPU to detect.
 
+use hiparch_targets::Version;
 use hiparch_targets::dialect::Numbering;
 use hiparch_targets::fixed::scripts::{
-    FOREIGN_PARTS, IMAGE_SECTION, OPTION_RECIPES, ROCM_WORDS, TARGET_PARTS, TORCH_EXTENSION,
+    FOREIGN_PARTS, IMAGE_SECTION, LAST_DEFAULT_LIST, OPTION_RECIPES, ROCM_WORDS, TARGET_PARTS,
+    TORCH_EXTENSION,
 };
 use hiparch_targets::flags::OFFLOAD_ARCH;
 
@@ -49,6 +51,13 @@ fn build<'a>(context: &Context<'a>, script: &'a Script<'a>, command: &'a Command
     let build = Build::new(context, script, command, tool);
     let lack = build.lack(context).filter(|it| !it.has_default)?;
     let is_check = script.root.language == Language::Yaml && only_compiles(script, command);
+    let is_listed = |release| {
+        LAST_DEFAULT_LIST
+            .parse()
+            .is_ok_and(|last: Version| release <= last)
+    };
+    let has_default =
+        lack.option.ends_with(NEW) && context.release(script, command).is_some_and(is_listed);
     Fault::in_command(
         command,
         format!("this build names no targets, and {reason}"),
@@ -57,6 +66,10 @@ fn build<'a>(context: &Context<'a>, script: &'a Script<'a>, command: &'a Command
     .unless(
         build.is_open(),
         "a variable, a preset or a file may give the list",
+    )
+    .unless(
+        has_default,
+        "the HIP package of that release has a default list",
     )
     // The compiler goes on with its default, and CMake does in most releases of ROCm.
     .unless(
