@@ -382,14 +382,17 @@ def test_the_language_shows_projects_what_cmake_shows(project, configure, prefix
     run(cmake(major), "--build", "b")
 
 
-def test_a_projects_own_module_is_not_hidden_by_ours(project, configure, prefix, tmp_path):
+@pytest.mark.parametrize("is_early", [False, True])
+def test_a_projects_own_module_is_not_hidden_by_ours(
+    project, configure, prefix, tmp_path, is_early
+):
     (tmp_path / "cmake").mkdir()
     (tmp_path / "cmake/FindHIP.cmake").write_text("add_library(own::hip INTERFACE IMPORTED)\n")
-    project(
-        "list(APPEND CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/cmake)\nfind_package(HIP)\n"
-        "add_executable(app app.cpp)\ntarget_link_libraries(app own::hip)\n"
-    )
-    configure(CMAKE_TOOLCHAIN_FILE=prefix / "toolchain.cmake", **amd())
+    late = "" if is_early else "list(APPEND CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/cmake)\n"
+    early = {"CMAKE_MODULE_PATH": tmp_path / "cmake"} if is_early else {}
+    app = "add_executable(app app.cpp)\ntarget_link_libraries(app own::hip)\n"
+    project(f"{late}find_package(HIP)\n{app}")
+    configure(CMAKE_TOOLCHAIN_FILE=prefix / "toolchain.cmake", **early, **amd())
 
 
 def test_a_projects_own_root_for_the_language(project, configure):

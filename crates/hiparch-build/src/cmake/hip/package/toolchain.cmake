@@ -19,6 +19,7 @@ if(NOT _hiparch_in_try_compile)
   _hiparch_hip_prepare_language()
   # Projects look for ROCm's other packages and CMake modules before they look for HIP.
   _hiparch_hip_add_prefixes()
+  _hiparch_hip_keep_module(CMAKE_MODULE_PATH MODIFIED_ACCESS)
   variable_watch(CMAKE_MODULE_PATH _hiparch_hip_keep_module)
   if(@HIPARCH_HIPCC_AS_CXX@ AND NOT CMAKE_CXX_COMPILER)
     set(CMAKE_CXX_COMPILER "${_hiparch_hip_hipcc}")
