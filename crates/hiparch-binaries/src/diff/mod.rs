@@ -8,6 +8,7 @@ mod names;
 mod pairs;
 mod releases;
 mod side;
+mod symbols;
 
 use hiparch_targets::{Catalog, TargetId, Version};
 use schemars::JsonSchema;

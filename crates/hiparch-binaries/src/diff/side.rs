@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use hiparch_targets::fit::fit_as_reported;
 use hiparch_targets::{Catalog, TargetId, Vendor};
 
-use super::moves::Symbols;
+use super::symbols::Symbols;
 use super::{Support, names};
 use crate::installation::Role;
 use crate::verify::{Cell, Kind, Report, Verdict};
