@@ -1,9 +1,10 @@
 //! Values of `HSA_OVERRIDE_GFX_VERSION` that stop the runtime.
 
+use hiparch_targets::fixed::scripts::{PROCESS_STARTERS, RUNTIME_STARTERS};
 use hiparch_targets::overrides::{GfxVersion, VARIABLE};
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
-use crate::facts::{Role, Use};
+use crate::facts::{Command, Role, Use};
 use crate::language::Language;
 use crate::word::has_part;
 
@@ -16,7 +17,7 @@ pub(super) const RULE: Description = Description {
         for gfx1030. With any other text, an empty one included, it finds no GPU at all. To pass \
         the variable on only if it is set, name it without a value.",
     keywords: |_| vec!["HSA_OVER"],
-    checks: &[Check::Setting(check)],
+    checks: &[Check::Setting(check), Check::Setting(late)],
 };
 
 fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
@@ -87,5 +88,32 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
         .unless(is_placeholder, "it is a placeholder")
         .unless(unsets, "this unsets the variable")
         .unless(is_tested, "the value is tested first")
+        .into()
+}
+
+/// A Python program that sets the variable once it has started the runtime, which reads it once.
+fn late<'a>(_: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
+    let command = script.command(at);
+    if at.name.text != VARIABLE || !command.text().starts_with("os.environ") {
+        return None;
+    }
+    // The body of a function may run at any time.
+    let is_top = |it: &&Command| it.source.before(it.span.start).is_empty();
+    let outermost = script.branches(command).last().unwrap_or(command);
+    let earlier = script.commands[..outermost.index].iter().filter(is_top);
+    let earlier = earlier.filter(|_| is_top(&outermost));
+    let starts = |it: &&Command| RUNTIME_STARTERS.iter().any(|name| it.text().contains(name));
+    let start = script.conditions(command).chain(earlier).find(starts)?;
+    let message = format!(
+        "the runtime has already read {VARIABLE} at {}",
+        start.place()
+    );
+    let is_inherited = script
+        .commands
+        .iter()
+        .any(|it| has_part(it.text(), PROCESS_STARTERS));
+    Fault::at(script, at, message)
+        .help("set it before the first call that touches the GPU")
+        .unless(is_inherited, "it may be for another process")
         .into()
 }

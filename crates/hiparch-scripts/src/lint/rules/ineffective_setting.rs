@@ -18,7 +18,12 @@ pub(super) const RULE: Description = Description {
         CMAKE_HIP_ARCHITECTURES, and each target copies it when it is created. They never see a \
         value that comes later, or that stays inside a function. Move the setting up.",
     keywords: |_| vec![],
-    checks: &[Check::Standard(check), Check::Setting(malformed)],
+    checks: &[
+        Check::Standard(check),
+        Check::Standard(late_option),
+        Check::Setting(malformed),
+        Check::Command(early_test),
+    ],
 };
 
 fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, write: &'a Use<'a>) -> Found<'a> {
@@ -242,4 +247,55 @@ fn malformed<'a>(_: &Context<'a>, script: &'a Script<'a>, write: &'a Use<'a>) ->
         Fault::at(script, write, message)
             .help(format!("write set({name} VALUE CACHE STRING \"help\")")),
     )
+}
+
+/// The default of a project's own option, after a standard list has taken its value.
+fn late_option<'a>(_: &Context<'a>, script: &'a Script<'a>, copy: &'a Use<'a>) -> Found<'a> {
+    let name = copy
+        .value
+        .variable()
+        .filter(|it| copy.mode().is_some() && !LISTS.contains(it))?;
+    let first = script
+        .named(name)
+        .find(|it| !matches!(it.role, Role::Read | Role::ReadEnvironment))?;
+    let [early, late] = [copy, first].map(|it| script.command(it));
+    let is_late = first.mode().is_some()
+        && early.index < late.index
+        && script
+            .flow(first)
+            .writes
+            .iter()
+            .any(|it| it.value.has_targets())
+        && !early.position.is_unplaced
+        && !late.position.is_unplaced
+        && !script.are_exclusive(early, late)
+        && script
+            .writes(copy.name.text)
+            .all(|it| it.command < late.index);
+    is_late.then(|| {
+        Fault::at(
+            script,
+            first,
+            format!(
+                "this comes too late: {} has already taken {name}",
+                copy.name.text
+            ),
+        )
+        .help(format!("move it above {}", early.place()))
+    })
+}
+
+/// A test for the command that filters targets, before the module that defines it is included.
+fn early_test<'a>(_: &Context<'a>, script: &'a Script<'a>, test: &'a Command<'a>) -> Found<'a> {
+    let name = test.chain.and_then(|_| test.after("COMMAND"))?;
+    let module = script.conventions.filters.get(name.text)?;
+    let mut includes = script.commands.iter().filter(|it| it.is("include"));
+    let module = includes.find(|it| it.word(0) == module)?;
+    let fault = Fault::new(
+        test.source,
+        name.span(),
+        format!("{} is not defined yet, so this is always false", name.text),
+    );
+    (module.index > test.index && !module.position.is_unplaced)
+        .then(|| fault.help(format!("move it below {}", module.place())))
 }

@@ -4,10 +4,11 @@ use hiparch_targets::fixed::scripts::{READ_NO_TARGETS, RUNNER_KEYS};
 use hiparch_targets::overrides::VARIABLE;
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
-use crate::facts::{Command, Role, Use};
+use crate::facts::{Command, Mode, Role, Use};
 use crate::language::Language;
 use crate::lint::lists::names_targets;
-use crate::word::has_word;
+use crate::lint::tool::Tool;
+use crate::word::{find_word, has_word};
 
 pub(super) const RULE: Description = Description {
     rule: Rule::LostVariable,
@@ -16,10 +17,10 @@ pub(super) const RULE: Description = Description {
     summary: "An environment variable never reaches its program",
     explanation: "Each RUN of a Dockerfile, each step of a CI job and each line of a Make recipe \
         has its own shell, and an export ends with that shell. NAME=value before a command holds \
-        for that command alone, and not for its arguments. The \
-        program then goes on with its default targets.",
+        for that command alone, and not for its arguments. sudo starts a program with a clean \
+        environment. The program then goes on with its default targets.",
     keywords: |_| vec![],
-    checks: &[Check::Setting(check)],
+    checks: &[Check::Setting(check), Check::Setting(unexported)],
 };
 
 /// How many commands after an export are looked at.
@@ -35,13 +36,15 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
         || at.value.has_targets()
         || context.options.is_given(script, at);
     let (message, help) = match is_about_targets.then(|| own.exports())? {
-        true => ended(script, at),
+        true => ended(script, at).or_else(|| before_sudo(script, at)),
         false => prefix(script, at),
     }?;
     Some(Fault::at(script, at, format!("{name} {message}")).help(help))
 }
 
 type Loss = Option<(String, &'static str)>;
+
+const AFTER_SUDO: &str = "write NAME=value after sudo, or use sudo -E";
 
 /// An export after which its shell runs nothing that could read it.
 fn ended(script: &Script, at: &Use) -> Loss {
@@ -66,6 +69,25 @@ fn ended(script: &Script, at: &Use) -> Loss {
     has_ended.then(|| (format!("ends with this {what}"), help))
 }
 
+/// An export that only a build under `sudo` follows.
+fn before_sudo(script: &Script, at: &Use) -> Loss {
+    let is_from_source = |it: &Command| {
+        it.has("setup.py") || it.operands().any(|it| it.text == "." || it.text == "..")
+    };
+    let later = script.commands[at.command + 1..].iter().take(NEAR);
+    let mut builds = later
+        .take_while(|it| !it.is("# FROM"))
+        .filter(|it| Tool::of(it).is_some());
+    let build = builds.next().filter(|it| is_from_source(it))?;
+    let is_lost = clean_sudo(build).is_some() && script.named(at.name.text).count() == 1;
+    (is_lost && builds.all(|it| clean_sudo(it).is_some())).then(|| {
+        (
+            format!("is dropped by sudo at {}", build.place()),
+            AFTER_SUDO,
+        )
+    })
+}
+
 /// `NAME=value` before a command.
 fn prefix(script: &Script, at: &Use) -> Loss {
     let (name, own) = (at.name.text, script.command(at));
@@ -88,6 +110,9 @@ fn prefix(script: &Script, at: &Use) -> Loss {
         _ if own.is(READ_NO_TARGETS) => {
             Some((format!("holds only for {}", own.program), "export it"))
         }
+        _ if clean_sudo(own).is_some_and(|sudo| sudo > at.name.at) => {
+            Some(("is dropped by sudo".into(), AFTER_SUDO))
+        }
         _ if is_unset
             && script
                 .named(name)
@@ -98,4 +123,34 @@ fn prefix(script: &Script, at: &Use) -> Loss {
         }
         _ => None,
     }
+}
+
+/// The offset of the `sudo` that runs a command, unless it is told to keep the environment.
+fn clean_sudo(command: &Command) -> Option<usize> {
+    let at = find_word(command.text(), "sudo").next()?;
+    let (start, rest) = (command.span.start + at, &command.text()[at + 4..]);
+    let is_wrapper = command.words.iter().all(|it| it.at > start);
+    (is_wrapper && rest.starts_with(' ') && !rest.trim_start().starts_with('-')).then_some(start)
+}
+
+/// The override as a plain variable of a script that then starts a program.
+fn unexported<'a>(_: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
+    let is_plain = at.name.text == VARIABLE
+        && at.role == Role::Assign(Mode::Plain)
+        && script.root.language == Language::Shell
+        && script.root.text.starts_with("#!");
+    let starts = |it: &Command| {
+        Tool::of(it).is_some() || it.text().starts_with("./") || it.program.starts_with("python")
+    };
+    let exports_all = |it: &Command| it.is("set") && (it.has("-a") || it.has("allexport"));
+    let is_lost = is_plain
+        && script.is_only_set(VARIABLE)
+        && script.commands[at.command..].iter().any(starts);
+    let fault = is_lost.then(|| Fault::at(script, at, format!("{VARIABLE} is not exported")))?;
+    let is_exported = script.commands.iter().any(exports_all);
+    Some(
+        fault
+            .help("export it")
+            .unless(is_exported, "the script exports every variable"),
+    )
 }

@@ -1,16 +1,18 @@
 //! Variables that are one typing error away from a standard name.
 
-use hiparch_targets::fixed::scripts::TARGET_FLAG_PARTS;
+use hiparch_targets::fixed::scripts::{CUDA_LIST, SPACK_CUDA_VARIANT, TARGET_FLAG_PARTS};
 use hiparch_targets::flags::OFFLOAD_ARCH;
 use hiparch_targets::overrides::VARIABLE;
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
-use crate::facts::{Command, LANGUAGE, LISTS, Role, Use, Word};
+use crate::facts::{Command, LANGUAGE, LISTS, Role, Use, VARIANT, Word};
 use crate::language::Language;
 use crate::lint::lists::{may_name_targets, names_targets};
 use crate::lint::project::{gives_to_language, is_target_flag};
 use crate::lint::tool::Tool;
-use crate::word::{has_part, is_among, is_misspelling, is_name};
+use crate::word::{
+    first_word, has_part, has_word, is_among, is_misspelling, is_name, looks_like_target,
+};
 
 pub(super) const RULE: Description = Description {
     rule: Rule::MisspeltVariable,
@@ -35,7 +37,11 @@ pub(super) const RULE: Description = Description {
     checks: &[
         Check::Name(near_miss),
         Check::Name(own_name),
+        Check::Setting(input),
+        Check::Setting(cudas),
         Check::Item(bare_name),
+        Check::Setting(foreign),
+        Check::Command(property),
         Check::Command(defined),
         Check::Setting(flag),
     ],
@@ -161,6 +167,90 @@ fn own_name<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) 
         .then_some(fault)
 }
 
+/// A list from a variable that only this place knows, beside a nearly equal one that the script uses.
+fn input<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
+    let is_list = !at.value.inputs.is_empty()
+        && script.root.language != Language::Document
+        && !script.root.language.is_code()
+        && context.is_list(script, at);
+    let judge = |name: &str| {
+        let mut uses = script.named(name);
+        let read = uses
+            .next()
+            .filter(|it| it.role == Role::Read && uses.next().is_none())?;
+        // Names that differ only at the end, or in letter case, are mostly different things.
+        let stem =
+            |it: &'a str| it.trim_end_matches(|c: char| c.is_ascii_digit() || "sS_".contains(c));
+        let is_near = |it: &&&'a str| {
+            may_name_targets(it)
+                && !stem(it).eq_ignore_ascii_case(stem(read.name.text))
+                && is_misspelling(name, it)
+                && name.trim_start_matches('_') != it.trim_start_matches('_')
+        };
+        let is_new = name.len() > 5
+            && !context.options.by_name.contains_key(name)
+            && context.everywhere(name).count() == 1;
+        let meant = is_new.then(|| script.by_name.keys().filter(is_near).min())??;
+        Some(
+            Fault::at(script, read, format!("{name} is read but never set"))
+                .help(format!("did you mean {meant}?")),
+        )
+    };
+    is_list.then(|| script.flow(at).open.into_iter().find_map(judge))?
+}
+
+/// CUDA's variable where HIP's is meant: with AMD's targets, or as the test before their default.
+fn cudas<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
+    let comes_from = |variant| {
+        script.root.language.is_code()
+            && script
+                .flow(at)
+                .writes
+                .iter()
+                .any(|it| has_word(script.text(it), variant))
+    };
+    if LISTS.contains(&at.name.text) && comes_from(SPACK_CUDA_VARIANT) && !comes_from(VARIANT) {
+        return Some(
+            Fault::at(
+                script,
+                at,
+                format!("{} gets the variant for NVIDIA's GPUs", at.name.text),
+            )
+            .help(format!("did you mean {VARIANT}?")),
+        );
+    }
+    let wrong = match at.name.text {
+        CUDA_LIST
+            if at.value.has_targets() || comes_from(VARIANT) && !comes_from(SPACK_CUDA_VARIANT) =>
+        {
+            Some(at).filter(|_| {
+                context
+                    .everywhere(CUDA_LIST)
+                    .all(|(_, it)| it.within != Some(LANGUAGE))
+            })
+        }
+        LANGUAGE if at.value.has_targets() => {
+            let test = script.branches(script.command(at)).next()?;
+            let is_alone = test.has("NOT")
+                && test.words.len() <= 3
+                && !script.depends_on(script.command(at), LANGUAGE);
+            script
+                .uses_in(test)
+                .iter()
+                .find(|it| is_alone && it.name.text == CUDA_LIST)
+        }
+        _ => None,
+    }?;
+    Some(
+        Fault::at(
+            script,
+            wrong,
+            format!("{CUDA_LIST} is only for NVIDIA's GPUs"),
+        )
+        .help(format!("did you mean {LANGUAGE}?")),
+    )
+}
+
 /// The name of a CMake variable where its value is meant.
 fn bare_name<'a>(context: &Context<'a>, script: &Script<'a>, list: &Use, item: Word) -> Found<'a> {
     let (command, name) = script
@@ -182,6 +272,40 @@ fn bare_name<'a>(context: &Context<'a>, script: &Script<'a>, list: &Use, item: W
         format!("this is the text {name}, and not the list"),
     );
     (is_only && takes_targets).then(|| fault.help(format!("write ${{{name}}}")))
+}
+
+/// A list that refers to a variable in the way of another language.
+fn foreign<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
+    let is_list = context.is_list(script, at) && (at.within.is_none() || at.role == Role::Flag);
+    is_list.then(|| script.copies(at).find_map(|it| unexpanded(script, it)))?
+}
+
+fn unexpanded<'a>(script: &'a Script<'a>, origin: &Use) -> Found<'a> {
+    let rest = script.text(origin).strip_prefix('$')?;
+    let is_bare = first_word(rest).len() > 1 && !rest[first_word(rest).len()..].starts_with('{');
+    let command = script.command(origin);
+    let is_in_single_quotes = command.is_shell
+        && !command.is_pasted
+        && !command.is("eval")
+        && origin.within.is_none()
+        && command
+            .source
+            .before(origin.value.span.start)
+            .ends_with("='");
+    let (tool, right) = match script.root.language {
+        Language::CMake if is_bare || rest.starts_with('(') => {
+            ("CMake", "${NAME}, or execute_process()")
+        }
+        Language::Make if is_bare => ("Make", "$(NAME)"),
+        Language::Shell | Language::Docker if is_in_single_quotes => ("the shell", "double quotes"),
+        _ => return None,
+    };
+    let fault = Fault::at(
+        script,
+        origin,
+        format!("{tool} does not expand this value of {}", origin.name.text),
+    );
+    Some(fault.help(format!("write {right}")))
 }
 
 /// A variable's value where CMake takes its name.
@@ -207,6 +331,33 @@ fn defined<'a>(_: &Context<'a>, script: &'a Script<'a>, test: &'a Command<'a>) -
     let holds_name = has_part(name, "var variable name option");
     (is_name(name) && names_targets(name) && !holds_name)
         .then(|| fault.help(format!("write DEFINED {right}")))
+}
+
+/// A variable's name, or a near miss, as the property of a CMake target.
+fn property<'a>(_: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
+    let sets = script.is_cmake()
+        && (command.is("set_target_properties")
+            || command.is("set_property") && command.word(0) == "TARGET");
+    let cudas = sets.then(|| command.after("CUDA_ARCHITECTURES")).flatten();
+    if let Some(word) = cudas.filter(|it| looks_like_target(it.text) || has_word(it.text, LANGUAGE))
+    {
+        let fault = Fault::new(
+            command.source,
+            word.span(),
+            "CUDA_ARCHITECTURES takes only NVIDIA's GPUs",
+        );
+        return Some(fault.help("did you mean HIP_ARCHITECTURES?"));
+    }
+    let is_wrong = |it: &&Word| {
+        it.text != "HIP_ARCHITECTURES" && (it.text == LANGUAGE || is_misspelling(it.text, LANGUAGE))
+    };
+    let word = command.words.iter().filter(|_| sets).find(is_wrong)?;
+    let fault = Fault::new(
+        command.source,
+        word.span(),
+        format!("a target has no property {}", word.text),
+    );
+    Some(fault.help("did you mean HIP_ARCHITECTURES?"))
 }
 
 fn flag<'a>(_: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {

@@ -9,7 +9,7 @@ use hiparch_targets::fixed::scripts::{
 use hiparch_targets::flags::OFFLOAD_ARCH;
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
-use crate::facts::{Command, LANGUAGE, NEW, Role, Use};
+use crate::facts::{Command, LANGUAGE, NEW, Role, Use, VARIANT};
 use crate::language::Language;
 use crate::lint::build::{Build, is_switch};
 use crate::lint::callee::Callees;
@@ -28,6 +28,7 @@ pub(super) const RULE: Description = Description {
         project a default list.",
     keywords: |_| {
         vec![
+            "+rocm",
             "dockerfile_inline",
             IMAGE_SECTION,
             "_HIP_COMPILER",
@@ -37,7 +38,11 @@ pub(super) const RULE: Description = Description {
             TORCH_EXTENSION[0],
         ]
     },
-    checks: &[Check::Command(build), Check::Script(options)],
+    checks: &[
+        Check::Command(build),
+        Check::Command(spec),
+        Check::Script(options),
+    ],
 };
 
 fn build<'a>(context: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
@@ -150,4 +155,24 @@ fn options<'a>(context: &Context<'a>, script: &'a Script<'a>) -> Vec<Fault<'a>> 
                 && (it.is_passed() || context.is_list(script, it) || names_targets(it.name.text))
     });
     Vec::from_iter((!has_list && !is_rocms()).then(|| fault(switch)).flatten())
+}
+
+/// A Spack spec that asks for ROCm. Spack then takes any target that the package allows.
+fn spec<'a>(_: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
+    let is_spec =
+        || command.is("spack") && command.has("install") || script.uses_name(command, "SPEC");
+    let mut words = (command.text().contains("+rocm") && is_spec() && is_unattended(script))
+        .then(|| command.words.iter())?;
+    let word = words.find(|it| it.text.contains("+rocm"))?;
+    let is_preference = |it: &Command| it.mentions(VARIANT) && !it.text().contains("+rocm");
+    let is_preferred = script.commands.iter().any(is_preference);
+    let message = "this spec names no targets, so Spack picks one";
+    let fault = Fault::new(command.source, word.span(), message)
+        .help("add amdgpu_target=...")
+        .unless(
+            command.text().contains('$'),
+            "a variable may give the targets",
+        )
+        .unless(is_preferred, "the script gives them to all packages");
+    (!command.mentions(VARIANT)).then_some(fault)
 }

@@ -9,6 +9,7 @@ use crate::facts::{Command, LANGUAGE, LISTS, Mode, NEW, Role, Use, Word};
 use crate::language::Language;
 use crate::lint::lists::{is_argument, may_name_targets, names_targets};
 use crate::lint::project::is_target_flag;
+use crate::lint::switches::is_off;
 use crate::lint::ties::{is_chip, is_for_one_machine, is_trial};
 use crate::lint::tool::Tool;
 use crate::word::{has_part, is_among};
@@ -23,7 +24,7 @@ pub(super) const RULE: Description = Description {
         list as a default, or set it only if the variable is unset. Expanding or filtering the \
         user's own value is not reported.",
     keywords: |_| vec![],
-    checks: &[Check::Setting(check)],
+    checks: &[Check::Setting(check), Check::Standard(switched_off)],
 };
 
 /// How many uses of one name, or commands before another, are looked at.
@@ -285,4 +286,23 @@ fn fixed<'a>(script: &'a Script<'a>, write: &'a Use<'a>) -> Found<'a> {
         .unless(is_for_one_machine(script, command), "it is for one machine")
         .unless(is_replaced, "a later option gives the user's list")
         .into()
+}
+
+/// `OFF` is for a project that gives the compiler its targets in another way.
+fn switched_off<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> Found<'a> {
+    let is_hidden =
+        at.name.text == LANGUAGE && at.role == Role::Assign(Mode::Plain) && is_off(script.text(at));
+    let project = Some(context.project(script)).filter(|it| is_hidden && it.enables_hip)?;
+    let has_other_way =
+        project.links_device || project.is_open || script.uses.iter().any(is_target_flag);
+    let is_chosen = script.depends_on_part(script.command(at), TARGET_PARTS);
+    Fault::at(
+        script,
+        at,
+        format!("this hides the user's {LANGUAGE}, so the compiler's default is built"),
+    )
+    .help("remove it")
+    .unless(has_other_way, "the project may give the flags itself")
+    .unless(is_chosen, "it depends on a choice of targets")
+    .into()
 }

@@ -1,8 +1,8 @@
 //! Links of relocatable device code that lack the targets.
 
 use hiparch_targets::fixed::scripts::{
-    HIP_LINK, LINK_PARTS, MARCH, NOT_RELOCATABLE, OBJECT_PARTS, RELOCATABLE, TARGET_PARTS, TRIPLE,
-    TRIPLE_FLAGS,
+    HIP_LINK, LINK_PARTS, MARCH, NOT_RELOCATABLE, OBJECT_PARTS, OPENMP, RELOCATABLE, ROCM_WORDS,
+    TARGET_PARTS, TRIPLE, TRIPLE_FLAGS,
 };
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
@@ -30,9 +30,24 @@ pub(super) const RULE: Description = Description {
 fn check<'a>(context: &Context<'a>, script: &'a Script<'a>) -> Vec<Fault<'a>> {
     let offloads = TRIPLE_FLAGS.iter().flat_map(|it| script.named(it));
     let offloads = offloads.filter(|it| script.text(it) == TRIPLE);
+    // Without HIP's compiler, -fopenmp beside targets means OpenMP's offloading.
+    let is_openmp = {
+        let offloads = |it: &Use| {
+            script
+                .uses_in(script.command(it))
+                .iter()
+                .any(is_target_flag)
+        };
+        matches!(script.root.language, Language::Make | Language::Shell)
+            && script.named(OPENMP).any(offloads)
+            && !has_part(&script.root.text, ROCM_WORDS)
+            && !has_part(&script.root.text, &script.conventions.hip_drivers)
+    };
+    let openmp = script.named(OPENMP).filter(|_| is_openmp);
     let flags = script
         .named(RELOCATABLE)
         .chain(offloads)
+        .chain(openmp)
         .filter(|it| it.role == Role::Flag);
     let mut links: Vec<_> = flags.flat_map(|flag| links(script, flag)).collect();
     links.sort_by_key(|(link, _)| link.index);
@@ -180,6 +195,45 @@ fn may_share_link(script: &Script, a: &Command, b: &Command) -> bool {
             || a.has("PUBLIC"))
 }
 
+/// A link whose written-out targets lack one of the compile's.
+fn shorter<'s, 'a: 's>(
+    script: &Script,
+    link: &Command<'a>,
+    uses: impl Iterator<Item = &'s Use<'s>>,
+) -> Found<'a> {
+    let given = Vec::from_iter(uses.filter(|it| is_target_flag(it)));
+    let is_written = |it: &&Use| it.value.inputs.is_empty() && it.value.has_targets();
+    let is_linked = |id: &&str| {
+        given
+            .iter()
+            .flat_map(|it| &it.value.items)
+            .any(|it| it.text == *id)
+    };
+    // The compile directly before the link is sure to be for it.
+    let compile = script.commands[..link.index]
+        .iter()
+        .rfind(|it| it.is_compiler)?;
+    let is_certain = !given.is_empty()
+        && given.iter().all(is_written)
+        && link.is_compiler
+        && compile.has("-c")
+        && compile.has(RELOCATABLE)
+        && compile.guard == link.guard;
+    let flags = script
+        .uses_in(compile)
+        .iter()
+        .filter(|it| is_certain && is_target_flag(it));
+    let lost = flags
+        .flat_map(|it| &it.value.items)
+        .map(|it| it.text)
+        .find(|it| !is_linked(it))?;
+    let fault = Fault::in_command(
+        link,
+        format!("this link makes the device code, and leaves out {lost}"),
+    );
+    Some(fault.help("add the --offload-arch flags of the compile step"))
+}
+
 fn fault<'a>(
     context: &Context,
     script: &Script,
@@ -207,7 +261,7 @@ fn fault<'a>(
         .clone()
         .any(|it| is_target_flag(it) || it.name.text == MARCH)
     {
-        return None;
+        return shorter(script, link, uses);
     }
     let is_in_path = |it: &Use| {
         script

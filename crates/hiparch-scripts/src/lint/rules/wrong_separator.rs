@@ -27,7 +27,9 @@ pub(super) const RULE: Description = Description {
         Check::Setting(check),
         Check::Setting(unsplit),
         Check::Setting(sequence),
+        Check::Command(split),
         Check::List(spare),
+        Check::Command(in_flags),
     ],
 };
 
@@ -242,4 +244,49 @@ fn for_project<'a>(
         own == Some(project.index) && (it.is("list") || project.filters(it) || it.has("IN_LIST"))
     });
     fault.unless(separator == "," && !reads_items, COMMAS_WORK)
+}
+
+/// Another project's variable, split at a separator that it never has.
+fn split<'a>(context: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
+    let read = script
+        .uses_in(command)
+        .iter()
+        .find(|it| it.role == Role::ReadEnvironment)?;
+    let (_, call) = command.text().split_once(".split(")?;
+    let usual = usual_separator(context, read.name.text)?;
+    let separator = call
+        .strip_prefix(['"', '\''])?
+        .get(..1)
+        .filter(|it| ",;".contains(it))?;
+    let message = format!(
+        "{} is joined with {usual:?}, so this list is one item",
+        read.name.text
+    );
+    (separator != usual && !command.text().contains("replace"))
+        .then(|| Fault::at(script, read, message).help(format!("split it at {usual:?}")))
+}
+
+/// A CMake list of flags in a variable that holds a command line.
+fn in_flags<'a>(_: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
+    let (write, reads) = script.uses_in(command).split_first()?;
+    let name = write.name.text;
+    if !name.starts_with("CMAKE_") || !name.ends_with("_FLAGS") || write.mode().is_none() {
+        return None;
+    }
+    let is_list = |read: &&Use| {
+        let last = script.reaching(read.name.text, read).into_iter().next();
+        last.map(|it| script.command(it)).is_some_and(|it| {
+            it.is("list")
+                && script
+                    .uses_in(it)
+                    .iter()
+                    .any(|it| is_target_flag(it) && it.value.is_copy)
+        })
+    };
+    let read = reads
+        .iter()
+        .filter(|it| it.role == Role::Read)
+        .find(is_list)?;
+    let message = format!("the semicolons of this list of flags end up in {name}");
+    Some(Fault::at(script, read, message).help("join it with spaces first"))
 }

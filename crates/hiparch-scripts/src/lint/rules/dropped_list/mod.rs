@@ -22,6 +22,7 @@ pub(super) const RULE: Description = Description {
         Check::Script(spack::own_build),
         Check::Setting(spack::first_only),
         Check::Setting(variable::unset),
+        Check::List(variable::late),
         Check::Setting(variable::overwritten),
         Check::Setting(variable::shadowed),
         Check::Name(variable::unread),

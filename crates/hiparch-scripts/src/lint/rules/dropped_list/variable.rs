@@ -247,3 +247,41 @@ pub(super) fn overwritten<'a>(
         .help("append to it")
     })
 }
+
+/// A variable that gets its targets only after the one option that takes them was made.
+pub(super) fn late<'a>(
+    context: &Context<'a>,
+    script: &'a Script<'a>,
+    write: &'a Use<'a>,
+) -> Found<'a> {
+    let name = write.name.text;
+    let read = script
+        .named(name)
+        .next()
+        .filter(|it| it.role == Role::Read)?;
+    let command = script.command(read);
+    // The body of a function or of a loop may run later, and Make expands `=` when it is used.
+    let is_at_once = command.source.before(command.span.start).is_empty()
+        && match script.root.language {
+            Language::Shell => true,
+            Language::Make => command.text().contains(":="),
+            _ => false,
+        };
+    let is_option = |it: &Use| {
+        it.value.inputs.contains(&name) && !it.value.has_targets() && context.is_list(script, it)
+    };
+    let is_late = is_at_once
+        && write.mode().is_some()
+        && read.command < write.command
+        && script.writes(name).next()?.index == write.index
+        && script.uses_in(command).iter().any(is_option)
+        && script.is_whole();
+    is_late.then(|| {
+        Fault::at(
+            script,
+            write,
+            format!("this comes too late: {name} has already been read"),
+        )
+        .help(format!("move it above {}", command.place()))
+    })
+}

@@ -3,6 +3,7 @@
 mod definition;
 mod other_project;
 mod own_default;
+mod undeclared;
 mod variable;
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
@@ -30,16 +31,17 @@ fn check<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
     let (message, help) = match at.role {
         Role::Assign(_) if script.is_cmake() => own_default::check(context, script, at),
         _ if script.is_cmake() => None,
-        Role::Define if script.command(at).is("meson") => None,
+        Role::Define if script.command(at).is("meson") => undeclared::by_meson(context, at),
         Role::Define => definition::check(context, script, at),
         Role::Flag if is_target_flag(at) => definition::flag(context, script, at),
+        Role::Flag => undeclared::by_script(context, script, at),
         Role::Argument if at.within == Some("--build-arg") => None,
         Role::Export(_) | Role::Argument => variable::check(context, script, at),
         _ => None,
     }?;
     let fault = Fault::at(script, at, message).help(help);
     // A flag does add its targets, so the build only holds more than was meant.
-    Some(if at.role == Role::Flag {
+    Some(if is_target_flag(at) {
         fault.weigh(Severity::Warning)
     } else {
         fault
