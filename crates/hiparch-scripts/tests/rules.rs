@@ -119,6 +119,10 @@ fn what_mostly_does_no_harm_is_a_note() {
             format!(r"{job}\n  - run: ctest"),
             format!(r"{job}\n  - uses: actions/upload-artifact@v4"),
         ),
+        (
+            "a.sh: hipcc --offload-arch=gfx90a:xnack+,gfx90a:sramecc+:xnack-".into(),
+            "a.sh: hipcc --offload-arch=gfx90a:sramecc+,gfx90a:sramecc-:xnack-".into(),
+        ),
         (late.replace("LIST", "gfx900"), late.replace("LIST", "${A}")),
         (
             format!("p/p-1.ebuild: {detects}"),

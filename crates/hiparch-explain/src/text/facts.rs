@@ -88,7 +88,8 @@ impl<'a> Facts<'a> {
             .is_empty()
             .then(|| Gpus::listed_in(text, &env, catalog))
             .flatten();
-        let is_listed = listed.is_some();
+        // A GPU that the list does not identify is left out, and shifts the numbers.
+        let is_listed = listed.as_ref().is_some_and(Gpus::is_whole);
         let gpus = listed.unwrap_or_else(|| gpus::named_in(text, named, &failing, &env, catalog));
         let has_nvidia = gpus.gpus.iter().any(|it| !it.is_amd());
         let mentions_backend = count(&signs().backends) > 0;

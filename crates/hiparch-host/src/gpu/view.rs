@@ -15,6 +15,11 @@ impl Gpus {
         Self::of(self.hardware.clone(), env, catalog, rocm)
     }
 
+    /// Whether every GPU that was seen is among `gpus`.
+    pub fn is_whole(&self) -> bool {
+        self.findings.iter().all(|it| it.rule != UNIDENTIFIED)
+    }
+
     /// The finding that keeps programs from using the GPUs, whatever code they have.
     pub fn obstacle(&self) -> Option<&Finding> {
         let none_visible = !self.gpus.iter().any(|gpu| gpu.visible);

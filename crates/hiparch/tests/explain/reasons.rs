@@ -78,6 +78,13 @@ fn the_text_orders_the_suspects_of_a_vague_failure() {
             "hide the integrated",
         ),
         (
+            "Device 0: AMD Radeon RX 6800, compute capability 10.3\n\
+             Device 1: AMD Radeon Graphics, compute capability 10.3\nSegmentation fault",
+            "order: the program picks up the integrated",
+            "Windows",
+            "hide the integrated",
+        ),
+        (
             "MI300X, ROCm: a copy hangs",
             "order: the Linux kernel",
             "integrated",

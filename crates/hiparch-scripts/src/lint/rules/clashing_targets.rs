@@ -1,7 +1,7 @@
 //! Targets and flags that cannot be built together.
 
 use hiparch_targets::flags::{self, CODE_OBJECT_VERSION};
-use hiparch_targets::{Processor, check_clashes};
+use hiparch_targets::{Feature, Processor, check_clashes};
 
 use super::{Check, Context, Description, Fault, Found, Rule, Script, Severity};
 use crate::facts::Use;
@@ -37,7 +37,10 @@ fn clash<'a>(context: &Context<'a>, script: &'a Script<'a>, at: &'a Use<'a>) -> 
         .unzip();
     let clash = check_clashes(&ids).err()?;
     let span = items[ids.iter().position(|it| *it == clash.second)?].clone();
-    let fault = Fault::new(command.source, span, clash.to_string());
+    // Clang asks only that the ID which sorts first has the features of the others.
+    let [first, second] = [&clash.first, &clash.second].map(ToString::to_string);
+    let is_built = first.min(second).matches(':').count() == Feature::ALL.len();
+    let fault = Fault::new(command.source, span, clash.to_string()).note_if(is_built);
     Some(fault.unless(command.is("for"), "each target is built alone"))
 }
 

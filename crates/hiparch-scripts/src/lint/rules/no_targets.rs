@@ -3,8 +3,8 @@
 use hiparch_targets::Version;
 use hiparch_targets::dialect::Numbering;
 use hiparch_targets::fixed::scripts::{
-    FOREIGN_PARTS, IMAGE_SECTION, LAST_DEFAULT_LIST, OPTION_RECIPES, ROCM_WORDS, TARGET_PARTS,
-    TORCH_EXTENSION,
+    FOREIGN_PARTS, IMAGE_SECTION, LAST_DEFAULT_LIST, OPTION_RECIPES, ROCM_WORDS, SPACK_ENVIRONMENT,
+    TARGET_PARTS, TORCH_EXTENSION,
 };
 use hiparch_targets::flags::OFFLOAD_ARCH;
 
@@ -158,14 +158,20 @@ fn options<'a>(context: &Context<'a>, script: &'a Script<'a>) -> Vec<Fault<'a>> 
 }
 
 /// A Spack spec that asks for ROCm. Spack then takes any target that the package allows.
-fn spec<'a>(_: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
+fn spec<'a>(context: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -> Found<'a> {
     let is_spec =
         || command.is("spack") && command.has("install") || script.uses_name(command, "SPEC");
     let mut words = (command.text().contains("+rocm") && is_spec() && is_unattended(script))
         .then(|| command.words.iter())?;
     let word = words.find(|it| it.text.contains("+rocm"))?;
     let is_preference = |it: &Command| it.mentions(VARIANT) && !it.text().contains("+rocm");
-    let is_preferred = script.commands.iter().any(is_preference);
+    let is_environment = |it: &&Script| it.root.file_name() == SPACK_ENVIRONMENT;
+    let mut scripts = context
+        .scripts
+        .iter()
+        .filter(is_environment)
+        .chain([script]);
+    let is_preferred = scripts.any(|it| it.commands.iter().any(is_preference));
     let message = "this spec names no targets, so Spack picks one";
     let fault = Fault::new(command.source, word.span(), message)
         .help("add amdgpu_target=...")
@@ -173,6 +179,6 @@ fn spec<'a>(_: &Context<'a>, script: &'a Script<'a>, command: &'a Command<'a>) -
             command.text().contains('$'),
             "a variable may give the targets",
         )
-        .unless(is_preferred, "the script gives them to all packages");
+        .unless(is_preferred, "the script or an environment gives them");
     (!command.mentions(VARIANT)).then_some(fault)
 }
