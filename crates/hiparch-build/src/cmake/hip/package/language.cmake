@@ -9,9 +9,10 @@ macro(_hiparch_hip_prepare_language)
       set(@HIPARCH_DEVICE_COMPILER@ "$CACHE{CMAKE_HIP_COMPILER}" CACHE FILEPATH "Compiles HIP" FORCE)
       unset(CMAKE_HIP_COMPILER CACHE)
     endif()
-    # Given by name, since CMake refuses a path with "hipcc" anywhere in it.
-    set(CMAKE_HIP_COMPILER @HIPARCH_LANGUAGE_DRIVER@)
-    if(NOT "${_hiparch_hip_state}/bin" IN_LIST CMAKE_PROGRAM_PATH)
+    # Projects use the path after check_language(HIP). CMake refuses one with "hipcc" anywhere in it.
+    set(CMAKE_HIP_COMPILER "${_hiparch_hip_state}/bin/@HIPARCH_LANGUAGE_DRIVER@")
+    if(CMAKE_HIP_COMPILER MATCHES hipcc)
+      set(CMAKE_HIP_COMPILER @HIPARCH_LANGUAGE_DRIVER@)
       list(PREPEND CMAKE_PROGRAM_PATH "${_hiparch_hip_state}/bin")
     endif()
     set(CMAKE_HIP_COMPILER_ID_RUN 1)
