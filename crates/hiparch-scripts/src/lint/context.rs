@@ -27,6 +27,7 @@ pub(super) struct Context<'a> {
     pub decisions: &'a [Vec<Decision<'a>>],
     pub scripts: &'a [Script<'a>],
     memos: Vec<Memo<'a>>,
+    by_path: OnceLock<Vec<&'a Script<'a>>>,
     runners: OnceLock<HashMap<&'a str, Vec<(&'a Script<'a>, &'a Command<'a>)>>>,
 }
 
@@ -56,8 +57,21 @@ impl<'a> Context<'a> {
             decisions,
             scripts,
             memos: scripts.iter().map(|_| Memo::default()).collect(),
+            by_path: OnceLock::new(),
             runners: OnceLock::new(),
         }
+    }
+
+    /// The scripts in and below the directory of `script`.
+    pub fn below(&self, script: &Script) -> &[&'a Script<'a>] {
+        let all = self.by_path.get_or_init(|| {
+            let mut all = Vec::from_iter(self.scripts);
+            all.sort_by_key(|it| &it.root.path);
+            all
+        });
+        let directory = script.root.directory();
+        let rest = &all[all.partition_point(|it| it.root.path < directory)..];
+        &rest[..rest.partition_point(|it| it.root.path.starts_with(directory))]
     }
 
     /// The uses that give a value to a name.
@@ -181,8 +195,9 @@ impl<'a> Context<'a> {
                     && it.root.directory() == script.root.directory()
             };
             let all = (script.root.language == Language::Shell && !script.is_whole())
-                .then_some(self.scripts)?;
+                .then(|| self.below(script))?;
             all.iter()
+                .copied()
                 .filter(is_helper)
                 .filter_map(|it| named_in(it, it.root))
                 .max()

@@ -133,14 +133,12 @@ fn offers_choice<'a>(context: &Context<'a>, project: &'a Script<'a>) -> bool {
     };
     let gives_list = |other: &'a Script<'a>| {
         let mut given = context.settings(other).filter(|it| it.is_passed());
-        other.index != project.index
-            && other.root.path.starts_with(project.root.directory())
-            && given.any(|it| names_targets(it.name.text))
+        other.index != project.index && given.any(|it| names_targets(it.name.text))
     };
     // Only in these is a fixed list a finding without a sign of the user's.
     !project.is_cmake() && !is_among(project.root.file_name(), BUILD_PROGRAMS)
         || project.uses.iter().any(is_option)
-        || context.scripts.iter().any(gives_list)
+        || context.below(project).iter().copied().any(gives_list)
 }
 
 fn is_choice(write: &Use) -> bool {
