@@ -21,8 +21,6 @@ macro(_hiparch_hip_prepare_language)
     set(CMAKE_HIP_COMPILER_VERSION "${_hiparch_hip_clang_version}")
     set(CMAKE_HIP_STANDARD_COMPUTED_DEFAULT 17)
     set(CMAKE_HIP_EXTENSIONS_COMPUTED_DEFAULT ON)
-    variable_watch(CMAKE_HIP_COMPILER_ROCM_ROOT _hiparch_hip_show_root)
-    variable_watch(CMAKE_HIP_COMPILER_ROCM_LIB _hiparch_hip_show_root)
   endif()
   _hiparch_hip_set_architectures()
 endmacro()
@@ -42,6 +40,10 @@ function(_hiparch_hip_show_root variable access value reader)
     set(${variable} "${${part}}" PARENT_SCOPE)
   endif()
 endfunction()
+
+# Only once: CMake would give a second watch the value that the first has freed.
+variable_watch(CMAKE_HIP_COMPILER_ROCM_ROOT _hiparch_hip_show_root)
+variable_watch(CMAKE_HIP_COMPILER_ROCM_LIB _hiparch_hip_show_root)
 
 macro(_hiparch_hip_set_architectures)
   # Projects expect CMake's cache entry. A value in it would count as the user's choice.
