@@ -321,8 +321,9 @@ fn confirm(message: &Message, pattern: &Pattern, window: &[u8], at: usize) -> Op
     let (hit, is_excepted) = attempt(0, &[""]).or_else(|| attempt(WRAPPED_LINES, &[" ", ""]))?;
     let mut values = (hit.values.values()).map(|it| format!("^{}", it.to_ascii_lowercase()));
     let is_meant = message.only.is_empty() || values.any(|it| holds(&it, &message.only));
-    let is_excepted = is_excepted || holds(&heading(window, at), &message.unless);
-    (!is_excepted && is_meant).then_some(hit)
+    let is_under_exception =
+        || !message.unless.is_empty() && holds(&heading(window, at), &message.unless);
+    (!is_excepted && is_meant && !is_under_exception()).then_some(hit)
 }
 
 /// The line of CMake's that starts the message at `at`, in lower case. It tells an error from a warning.

@@ -163,7 +163,8 @@ fn spec<'a>(context: &Context<'a>, script: &'a Script<'a>, command: &'a Command<
         || command.is("spack") && command.has("install") || script.uses_name(command, "SPEC");
     let mut words = (command.text().contains("+rocm") && is_spec() && is_unattended(script))
         .then(|| command.words.iter())?;
-    let word = words.find(|it| it.text.contains("+rocm"))?;
+    let word = words.find(|it| it.text.contains("+rocm"));
+    let word = word.filter(|_| !command.mentions(VARIANT))?;
     let is_preference = |it: &Command| it.mentions(VARIANT) && !it.text().contains("+rocm");
     let is_environment = |it: &&Script| it.root.file_name() == SPACK_ENVIRONMENT;
     let mut scripts = context
@@ -180,5 +181,5 @@ fn spec<'a>(context: &Context<'a>, script: &'a Script<'a>, command: &'a Command<
             "a variable may give the targets",
         )
         .unless(is_preferred, "the script or an environment gives them");
-    (!command.mentions(VARIANT)).then_some(fault)
+    Some(fault)
 }
